@@ -1,0 +1,35 @@
+"""The built-in YAML configs, read without Hydra so that Python and the command line share one set of defaults."""
+
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from photoz.errors import PhotozError, closest
+
+_PACKAGE = Path(__file__).resolve().parent
+# A wheel holds conf/ inside the package; a checkout has it beside the package.
+CONF = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parent / "conf"
+
+
+def options(group: str) -> list[str]:
+    return sorted(path.stem for path in (CONF / group).glob("*.yaml"))
+
+
+def read_option(group: str, name: str) -> dict[str, Any]:
+    """The contents of conf/GROUP/NAME.yaml, laid over the options of the same group that its `defaults` list names."""
+    if name not in options(group):
+        raise PhotozError(f"There is no {group} named {name!r}. Choose from: {', '.join(options(group))}.")
+    own = yaml.safe_load((CONF / group / f"{name}.yaml").read_text(encoding="utf-8"))
+    merged: dict[str, Any] = {}
+    for base in own.pop("defaults", []):
+        if base != "_self_":
+            merged |= read_option(group, base)
+    return merged | own
+
+
+def check_keys(given: dict[str, Any], known: list[str], prefix: str) -> None:
+    """Refuse a misspelt setting, which would otherwise be ignored."""
+    for key in given:
+        if key not in known:
+            raise PhotozError(f"There is no setting '{prefix}{key}'. {closest(key, known)}")

@@ -1,0 +1,76 @@
+"""Cleaned rows of a catalogue: what the readers produce and the features consume."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from enum import IntEnum
+from typing import Any, Self
+
+import numpy as np
+import pyarrow as pa
+
+
+class State(IntEnum):
+    """What is known about one galaxy in one band."""
+
+    MEASURED = 0
+    NEGATIVE = 1  # a measured flux below zero; the magnitude and its error are those of |flux|
+    UNDETECTED = 2  # observed, and too faint to detect
+    UNOBSERVED = 3  # no information
+
+
+@dataclass(frozen=True)
+class Galaxies:
+    """n galaxies in b bands, blue to red. An optional column that the catalogue lacks is None.
+
+    mags    (n, b) float32, corrected for extinction; NaN where the state is UNDETECTED or UNOBSERVED
+    state   (n, b) int8, values of `State`
+    errors  (n, b) float32, magnitudes; positive, or NaN where unknown
+    extra   (n, e) float32, further features; NaN where missing
+    z_spec, baseline, weight  (n,) float64
+    ra, dec (n,) float64, degrees
+    ids     (n,) as the catalogue has them
+    """
+
+    mags: np.ndarray
+    state: np.ndarray
+    errors: np.ndarray | None = None
+    extra: np.ndarray | None = None
+    z_spec: np.ndarray | None = None
+    baseline: np.ndarray | None = None
+    weight: np.ndarray | None = None
+    ra: np.ndarray | None = None
+    dec: np.ndarray | None = None
+    ids: pa.Array | None = None
+
+    def __len__(self) -> int:
+        return len(self.mags)
+
+    @property
+    def z(self) -> np.ndarray:
+        """`z_spec`, for code that only labelled galaxies reach."""
+        if self.z_spec is None:
+            raise ValueError("These galaxies have no spectroscopic redshifts.")
+        return self.z_spec
+
+    def take(self, rows: np.ndarray | slice) -> Self:
+        """The galaxies picked by a slice, a boolean mask or row numbers."""
+
+        def pick(column: Any) -> Any:
+            if isinstance(column, pa.Array) and not isinstance(rows, slice):
+                return column.filter(rows) if rows.dtype == bool else column.take(rows)
+            return column[rows]
+
+        return type(self)(**{name: pick(column) for name, column in self._columns().items()})
+
+    @classmethod
+    def concatenate(cls, parts: Sequence[Self]) -> Self:
+        if len(parts) == 1:
+            return parts[0]
+        joined = {}
+        for name in parts[0]._columns():
+            columns = [getattr(part, name) for part in parts]
+            joined[name] = pa.concat_arrays(columns) if name == "ids" else np.concatenate(columns)
+        return cls(**joined)
+
+    def _columns(self) -> dict[str, Any]:
+        return {f.name: column for f in fields(self) if (column := getattr(self, f.name)) is not None}
