@@ -1,0 +1,138 @@
+"""What every format shares: columns asked for by name, vector elements, and chunks of a fixed length."""
+
+from abc import ABC, abstractmethod
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+import pyarrow as pa
+
+from photoz.errors import PhotozError, closest
+from photoz.formats.arrays import element
+
+
+class Stored(NamedTuple):
+    """A column as its file holds it. `width` is a vector's length, and None for one value a row."""
+
+    name: str
+    width: int | None = None
+    unit: str | None = None
+
+
+class Source(ABC):
+    """A table that is read on demand. A format gives its stored columns and implements `pieces`.
+
+    `columns` lists a vector as NAME.0, NAME.1, ...; asking for NAME itself gives the whole vector. `units` are as the
+    file states them, `metadata` is its text keywords, and `files` the files that hold the rows, in reading order.
+    """
+
+    def __init__(
+        self, name: str, stored: Sequence[Stored], files: Sequence[Path] = (), metadata: Mapping[str, str] | None = None
+    ) -> None:
+        self.name, self.stored, self.files, self.metadata = name, list(stored), list(files), dict(metadata or {})
+        self.columns: list[str] = []
+        self.units: dict[str, str] = {}
+        self._places: dict[str, list[tuple[int, int | None]]] = defaultdict(list)
+        for position, (label, width, unit) in enumerate(self.stored):
+            label = label.strip()
+            self._places[label].append((position, None))
+            labels = [label] if width is None else [f"{label}.{index}" for index in range(width)]
+            for index in range(width or 0):
+                self._places[labels[index]].append((position, index))
+            self.columns += labels
+            if unit:
+                self.units |= dict.fromkeys(labels, unit)
+
+    @abstractmethod
+    def pieces(self, positions: list[int], rows: int | None) -> Iterator[pa.Table]:
+        """The stored columns at `positions` (ascending), as one table or more with the same types.
+
+        `rows` is about how many rows the caller wants in memory at once; None means all.
+        """
+
+    def find(self, column: str) -> str | None:
+        """The table's own spelling of a name: exact, else unique ignoring case and padding. None if it has none."""
+        wanted = column.strip()
+        if wanted in self._places:
+            found = [wanted]
+        else:
+            found = [label for label in self._places if label.casefold() == wanted.casefold()]
+        if len(found) > 1:
+            raise PhotozError(
+                f"{column!r} could be any of {', '.join(map(repr, found))} in {self.name}. Give the exact spelling."
+            )
+        return found[0] if found else None
+
+    def read(self, columns: Sequence[str] | None = None) -> pa.Table:
+        """All rows of `columns` (default: every column), under the names asked for."""
+        return pa.concat_tables(self._selected(self._locate(columns), None))
+
+    def chunks(self, columns: Sequence[str] | None, rows: int) -> Iterator[pa.Table]:
+        """What `read` gives, `rows` at a time: only the last is shorter, and a table with no rows gives one chunk."""
+        if rows < 1:
+            raise PhotozError(f"A chunk needs at least one row, not {rows}.")
+        return _regrouped(self._selected(self._locate(columns), rows), rows)
+
+    def _locate(self, columns: Sequence[str] | None) -> dict[str, tuple[int, int | None]]:
+        places = {}
+        for column in self.columns if columns is None else columns:
+            label = self.find(column)
+            if label is None:
+                raise PhotozError(f"{self.name} has no column {column!r}. {self.advice(column)}")
+            if len(self._places[label]) > 1:
+                raise PhotozError(
+                    f"{self.name} has {len(self._places[label])} columns named {label!r}. "
+                    "Rename one of them; for a text file, catalog.names can rename every column."
+                )
+            places[column] = self._places[label][0]
+        return places
+
+    def advice(self, column: str) -> str:
+        """What to tell a user who asked for a column that is not there."""
+        return closest(column, self.columns)
+
+    def _selected(self, places: dict[str, tuple[int, int | None]], rows: int | None) -> Iterator[pa.Table]:
+        # With no column asked for, one is still read, so that the result has the right number of rows.
+        positions = sorted({position for position, _ in places.values()}) or [0]
+        with readable(self.name):
+            for piece in self.pieces(positions, rows):
+                held = dict(zip(positions, piece.columns, strict=True))
+                arrays = [held[at] if index is None else element(held[at], index) for at, index in places.values()]
+                yield pa.Table.from_arrays(arrays, names=list(places)) if places else piece.select([])
+
+
+@contextmanager
+def readable(name: str) -> Iterator[None]:
+    """Turn a library's complaint about a damaged file into a message."""
+    try:
+        yield
+    except PermissionError as error:
+        raise PhotozError(f"{name} cannot be read: permission denied.") from error
+    except (OSError, EOFError, ValueError, pa.ArrowException) as error:
+        raise PhotozError(
+            f"{name} cannot be read: {str(error).strip().rstrip('.')}. "
+            "It may be truncated or damaged: copy or download it again."
+        ) from error
+
+
+def spans(length: int, rows: int | None) -> Iterator[slice]:
+    """Slices that cover `length` rows, `rows` at a time. No rows give one empty slice."""
+    step = rows or max(length, 1)
+    return (slice(start, min(start + step, length)) for start in range(0, max(length, 1), step))
+
+
+def _regrouped(pieces: Iterable[pa.Table], rows: int) -> Iterator[pa.Table]:
+    held: list[pa.Table] = []
+    count, started = 0, False
+    for piece in pieces:
+        held.append(piece)
+        count += piece.num_rows
+        if count >= rows:
+            joined = pa.concat_tables(held)
+            full, count = count - count % rows, count % rows
+            yield from (joined.slice(start, rows) for start in range(0, full, rows))
+            held, started = [joined.slice(full, count)] if count else [], True
+    if count or not started:
+        yield pa.concat_tables(held)
