@@ -1,0 +1,18 @@
+# The paper's network, trained with PyTorch Lightning.
+_target_: photoz.models.mlp.MLP
+hidden: [128, 64, 32]
+dropout: 0.02
+learning_rate: 0.004
+weight_decay: 0.0
+batch_size: null  # null follows the number of training rows
+max_epochs: 200   # an epoch is a pass over the rows, of at least 25 and at most 100 batches
+patience: 8       # epochs without gain before stopping
+device: auto      # a CUDA GPU when there is one; or cpu, or cuda
+
+folds: 1
+
+space:
+  hidden: [[64, 32], [128, 64, 32], [256, 128, 64]]
+  dropout: [0.0, 0.02, 0.05, 0.1]
+  learning_rate: [0.001, 0.002, 0.004, 0.008]
+  weight_decay: [0.0, 0.01, 0.1]

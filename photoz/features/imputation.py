@@ -1,0 +1,57 @@
+"""Magnitudes for bands that were not observed."""
+
+import warnings
+
+import numpy as np
+
+FIT_ROWS = 5_000
+RIDGE = 1e-4  # mag^2; keeps bands that copy each other from making the covariance singular
+
+
+def learn_imputation(mags: np.ndarray, seed: int) -> tuple[np.ndarray, np.ndarray]:
+    """The (b,) mean and (b, b) precision of (b, n) magnitudes, once `IterativeImputer` has filled in their NaNs.
+
+    They hold the linear regression of each band on the others, so `impute` can go straight to the point that the
+    imputer's rounds converge to, for any pattern of missing bands, even one that training never saw.
+    """
+    # Rows are kept for each band, so that a rarely observed one cannot vanish from the subsample.
+    seen = [np.flatnonzero(np.isfinite(band))[:100] for band in mags]
+    table = mags.T[np.union1d(np.arange(0, mags.shape[1], mags.shape[1] // FIT_ROWS + 1), np.concatenate(seen))]
+    table = table[np.isfinite(table).any(axis=1)].astype(float)
+    if np.isnan(table).any():
+        table = _complete(table, seed)
+    covariance = np.atleast_2d(np.cov(table.T, bias=True))
+    return table.mean(axis=0), np.linalg.inv(covariance + RIDGE * np.eye(len(mags)))
+
+
+def _complete(table: np.ndarray, seed: int) -> np.ndarray:
+    from sklearn.exceptions import ConvergenceWarning
+    from sklearn.experimental import enable_iterative_imputer  # noqa: F401
+    from sklearn.impute import IterativeImputer
+    from sklearn.linear_model import Ridge
+
+    # The imputer starts from column means and moves slowly. Taking out each galaxy's brightness starts it close.
+    centers = np.nanmedian(table, axis=0)
+    best_seen = np.argsort(np.isnan(table).sum(axis=0), kind="stable")
+    anchor = best_seen[np.isfinite(table[:, best_seen]).argmax(axis=1)]
+    brightness = (table[np.arange(len(table)), anchor] - centers[anchor])[:, None]
+    imputer = IterativeImputer(Ridge(alpha=0.1), max_iter=5, skip_complete=True, random_state=seed)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        return imputer.fit_transform(np.hstack([table - brightness, brightness]))[:, :-1] + brightness
+
+
+def impute(mags: np.ndarray, mean: np.ndarray, precision: np.ndarray) -> None:
+    """Fill the NaNs of (b, n) magnitudes in place: x_m = mean_m - P_mm^-1 P_mo (x_o - mean_o), for m missing."""
+    missing = np.isnan(mags)
+    rows = np.flatnonzero(missing.any(axis=0))
+    if not len(rows):
+        return
+    patterns = np.packbits(missing[:, rows], axis=0)
+    order = np.lexsort(patterns)
+    starts = np.flatnonzero(np.diff(patterns[:, order], axis=1).any(axis=0)) + 1
+    for alike in np.split(rows[order], starts):
+        absent = missing[:, alike[0]]
+        slopes = -np.linalg.solve(precision[absent][:, absent], precision[absent][:, ~absent])
+        offsets = mags[np.ix_(~absent, alike)] - mean[~absent, None]
+        mags[np.ix_(absent, alike)] = mean[absent, None] + slopes @ offsets

@@ -1,0 +1,50 @@
+"""Each band's limiting magnitude, and the magnitudes of galaxies at or beyond it."""
+
+import numpy as np
+
+from photoz.galaxies import Galaxies, State
+
+POGSON = 2.5 / np.log(10)  # the magnitude error at a signal-to-noise ratio of 1
+MAX_BEYOND_LIMIT = 10.0  # magnitudes; reached by a flux about 8 sigma below zero
+
+
+def learn_limits(galaxies: Galaxies) -> np.ndarray:
+    """(b,) the magnitude whose flux is one sigma, by the errors of each band's fainter half.
+
+    Without errors it is the median size of the negative fluxes, which are pure noise, or else the magnitude that
+    99.9% of the detections are brighter than.
+    """
+    limits = []
+    for band, (mags, state) in enumerate(zip(galaxies.mags.T, galaxies.state.T, strict=True)):
+        measured, negative = state == State.MEASURED, state == State.NEGATIVE
+        errors = np.full_like(mags, np.nan) if galaxies.errors is None else galaxies.errors[:, band]
+        faint = (mags >= np.median(mags[measured])) & np.isfinite(errors)
+        if faint.any():
+            limits.append(np.median(mags[faint] - 2.5 * np.log10(errors[faint] / POGSON)))
+        elif negative.sum() >= 10:
+            limits.append(np.median(mags[negative]))
+        else:
+            limits.append(np.quantile(mags[measured], 0.999))
+    return np.array(limits, dtype=np.float32)
+
+
+def apply_limits(galaxies: Galaxies, limits: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
+    """(b, n) magnitudes and errors, with NaN magnitudes only where a band is unobserved.
+
+    A non-detection takes the limit. Beyond the limit the scale goes on linearly in flux f,
+    m = limit + 1.0857 (1 - f / f_limit), which joins the magnitude scale smoothly and keeps fluxes near and below
+    zero finite and in order. Brighter magnitudes are unchanged.
+    """
+    mags, state = np.array(galaxies.mags.T, order="C"), galaxies.state.T
+    errors = None if galaxies.errors is None else np.array(galaxies.errors.T, order="C")
+    for band, limit in enumerate(limits):
+        beyond = np.flatnonzero((mags[band] > limit) | (state[band] == State.NEGATIVE))
+        size = 10 ** (0.4 * np.minimum(limit - mags[band, beyond].astype(float), 20))
+        flux = np.where(state[band, beyond] == State.NEGATIVE, -size, size)
+        mags[band, beyond] = limit + np.minimum(POGSON * (1 - flux), MAX_BEYOND_LIMIT)
+        undetected = np.flatnonzero(state[band] == State.UNDETECTED)
+        mags[band, undetected] = limit
+        if errors is not None:
+            errors[band, beyond] *= size
+            errors[band, undetected] = POGSON
+    return mags, errors

@@ -1,0 +1,218 @@
+"""The fitted preprocessing: limits, imputation, colors, robust scaling, the inlier rule and PCA."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, fields
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from photoz.configs import check_keys, read_option
+from photoz.errors import PhotozError
+from photoz.features.colors import color_names, fill_colors
+from photoz.features.imputation import impute, learn_imputation
+from photoz.features.limits import apply_limits, learn_limits
+from photoz.galaxies import Galaxies, State
+from photoz.layout import Layout
+from photoz.schema import Schema
+
+FIT_ROWS = 100_000  # medians, quartiles and components are settled by then
+BLOCK_ROWS = 16_384
+ERROR_RANGE = (1e-4, 10.0)  # magnitudes
+
+
+@dataclass(frozen=True)
+class FeatureSet:
+    """One option of the `data` config group; conf/data/full.yaml explains the fields."""
+
+    pca_variance: float | None = None
+    outlier_share: float = 0.0
+    extended: bool = False
+
+    def __post_init__(self) -> None:
+        for name in ("pca_variance", "outlier_share"):
+            value = getattr(self, name)
+            if value is not None and not (isinstance(value, int | float) and 0 <= value < 1):
+                raise PhotozError(f"data.{name} is {value!r}. Give a share from 0 to below 1.")
+
+    @classmethod
+    def of(cls, data: str | Mapping[str, Any]) -> Self:
+        settings = read_option("data", data) if isinstance(data, str) else dict(data)
+        check_keys(settings, [field.name for field in fields(cls)], "data.")
+        return cls(**settings)
+
+
+@dataclass(frozen=True)
+class Features:
+    """Turns galaxies into a model's input. All that was learned is in `arrays`:
+
+    limits, mean, precision   (b,), (b,), (b, b): for non-detections and imputation
+    typical                   stand-ins for unknown log errors and extra columns (extended sets)
+    marks                     which missing-value marks occurred in training; only those are features (extended sets)
+    center, scale             (named,) medians and interquartile ranges
+    radius                    distance from the center, in scaled features, beyond which a row is an outlier
+    components, offset        (pcs, named), (pcs,): scores = scaled @ components.T - offset (PCA sets)
+    """
+
+    schema: Schema
+    choice: FeatureSet
+    arrays: dict[str, np.ndarray]
+
+    @classmethod
+    def fit(cls, galaxies: Galaxies, schema: Schema, choice: FeatureSet, seed: int) -> Self:
+        galaxies = _fitting_sample(galaxies, schema, seed)
+        limits = np.array(schema.limits, dtype=np.float32) if schema.limits else learn_limits(galaxies)
+        mags, errors = apply_limits(galaxies, limits)
+        mean, precision = learn_imputation(mags, seed)
+        arrays = {"limits": limits, "mean": mean, "precision": precision}
+        if choice.extended:
+            extras = _extras(galaxies, errors)
+            arrays["typical"] = np.array([_finite_median(column) for column in extras], dtype=np.float32)
+            arrays["marks"] = _marks(galaxies).any(axis=1)
+        features = cls(schema, choice, arrays)
+
+        low, center, high = np.quantile(features.named(galaxies), [0.25, 0.5, 0.75], axis=0).astype(np.float32)
+        arrays |= {"center": center, "scale": np.where(high - low > 1e-6, high - low, np.float32(1))}
+        scaled = features.scaled(galaxies)
+        distance = np.linalg.norm(scaled, axis=1)
+        arrays["radius"] = np.array(
+            [np.quantile(distance, 1 - choice.outlier_share) if choice.outlier_share else np.inf]
+        )
+        if choice.pca_variance:
+            from sklearn.decomposition import PCA
+
+            pca = PCA(choice.pca_variance, svd_solver="covariance_eigh")
+            pca.fit(scaled[distance <= arrays["radius"]].astype(float))
+            arrays |= {"components": pca.components_, "offset": pca.components_ @ pca.mean_}
+        return features
+
+    @cached_property
+    def named_columns(self) -> tuple[str, ...]:
+        """The features before any PCA."""
+        bands, extra = self.schema.bands, self.schema.extra
+        names = color_names(bands)
+        if self.choice.extended:
+            has_errors = len(self.arrays["typical"]) > len(extra)
+            names += [f"log_error({band})" for band in bands if has_errors] + list(extra)
+            marks = [f"{kind}({band})" for kind in ("undetected", "unobserved") for band in bands]
+            marks += [f"missing({name})" for name in extra]
+            names += [mark for mark, used in zip(marks, self.arrays["marks"], strict=True) if used]
+        return tuple(names)
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """The columns of `transform`."""
+        if self.choice.pca_variance:
+            return tuple(f"PC{number + 1}" for number in range(len(self.arrays["components"])))
+        return self.named_columns
+
+    def magnitudes(self, galaxies: Galaxies) -> tuple[np.ndarray, np.ndarray | None]:
+        """(b, n) magnitudes with limits applied and gaps imputed, and their errors."""
+        mags, errors = apply_limits(galaxies, self.arrays["limits"])
+        impute(mags, self.arrays["mean"], self.arrays["precision"])
+        return mags, errors
+
+    def named(self, galaxies: Galaxies) -> np.ndarray:
+        """(n, named) float32 features in their own units."""
+        mags, errors = self.magnitudes(galaxies)
+        table = np.empty((len(self.named_columns), len(galaxies)), dtype=np.float32)
+        fill_colors(mags, table)
+        if self.choice.extended:
+            start, extras = len(color_names(self.schema.bands)), _extras(galaxies, errors)
+            np.copyto(extras, self.arrays["typical"][:, None], where=~np.isfinite(extras))
+            table[start : start + len(extras)] = extras
+            table[start + len(extras) :] = _marks(galaxies)[self.arrays["marks"]]
+        return table.T
+
+    def scaled(self, galaxies: Galaxies) -> np.ndarray:
+        """(n, named) features less their median, over their interquartile range."""
+        table = self.named(galaxies)
+        table -= self.arrays["center"]
+        table /= self.arrays["scale"]
+        return table
+
+    def project(self, scaled: np.ndarray) -> np.ndarray:
+        """Scaled features as the model sees them: their principal components under PCA, and else themselves."""
+        if not self.choice.pca_variance:
+            return scaled
+        return (scaled @ self.arrays["components"].T - self.arrays["offset"]).astype(np.float32)
+
+    def transform(self, galaxies: Galaxies) -> np.ndarray:
+        """(n, columns) finite float32."""
+        if len(galaxies) <= BLOCK_ROWS:
+            return self.project(self.scaled(galaxies))
+        X = np.empty((len(galaxies), len(self.columns)), dtype=np.float32)
+        for rows in _blocks(galaxies):
+            X[rows] = self.transform(galaxies.take(rows))
+        return X
+
+    def inputs(self, galaxies: Galaxies, kind: str) -> np.ndarray:
+        """The matrix for a model whose YAML says `inputs: KIND`.
+
+        features    `transform`
+        magnitudes  (n, b) the scaled magnitudes alone
+        photometry  (n, 2b) magnitudes, then their errors: NaN where unknown and infinite where unobserved
+        """
+        if kind == "features":
+            return self.transform(galaxies)
+        mags, errors = self.magnitudes(galaxies)
+        if kind == "magnitudes":
+            return (mags.T - self.arrays["center"][: len(mags)]) / self.arrays["scale"][: len(mags)]
+        errors = np.full_like(mags, np.nan) if errors is None else errors
+        return np.hstack([mags.T, np.where(galaxies.state == State.UNOBSERVED, np.float32("inf"), errors.T)])
+
+    def inliers(self, galaxies: Galaxies) -> np.ndarray:
+        """(n,) True for the rows that a model may be fitted to."""
+        if not self.choice.outlier_share:
+            return np.ones(len(galaxies), dtype=bool)
+        distances = [np.linalg.norm(self.scaled(galaxies.take(rows)), axis=1) for rows in _blocks(galaxies)]
+        return np.concatenate(distances) <= self.arrays["radius"]
+
+    def layout(self, galaxies: Galaxies) -> Layout:
+        bands = len(self.schema.bands)
+        response = np.zeros((len(self.named_columns), bands), dtype=np.float32)
+        fill_colors(np.eye(bands, dtype=np.float32), response)
+        response = self.project(response.T / self.arrays["scale"]) - self.project(np.zeros_like(response.T))
+        errors = apply_limits(galaxies, self.arrays["limits"])[1]
+        if errors is not None:
+            errors = np.where(galaxies.state <= State.NEGATIVE, np.nan_to_num(errors.T), np.float32(0))
+        return Layout(self.columns, response, errors)
+
+
+def _fitting_sample(galaxies: Galaxies, schema: Schema, seed: int) -> Galaxies:
+    measured = galaxies.state == State.MEASURED
+    for band, seen in zip(schema.bands, measured.any(axis=0), strict=True):
+        if not seen:
+            raise PhotozError(
+                f"Band {band!r} is measured in none of the {len(galaxies):,} rows being fitted. "
+                "Remove it from the catalog's bands, or check the column and its missing-value marks."
+            )
+    if len(galaxies) <= FIT_ROWS:
+        return galaxies
+    drawn = np.random.default_rng(seed).choice(len(galaxies), FIT_ROWS, replace=False)
+    return galaxies.take(np.union1d(drawn, measured.argmax(axis=0)))
+
+
+def _extras(galaxies: Galaxies, errors: np.ndarray | None) -> np.ndarray:
+    """Log errors, then the extra columns, one a row; NaN where unknown."""
+    parts = [np.empty((0, len(galaxies)), dtype=np.float32)]
+    if errors is not None:
+        parts.append(np.log(errors.clip(*ERROR_RANGE)))
+    if galaxies.extra is not None:
+        parts.append(galaxies.extra.T)
+    return np.concatenate(parts)
+
+
+def _marks(galaxies: Galaxies) -> np.ndarray:
+    state = galaxies.state.T
+    marks = [state == State.UNDETECTED, state == State.UNOBSERVED]
+    return np.concatenate(marks if galaxies.extra is None else [*marks, np.isnan(galaxies.extra.T)])
+
+
+def _finite_median(column: np.ndarray) -> float:
+    known = column[np.isfinite(column)]
+    return float(np.median(known)) if len(known) else 0.0
+
+
+def _blocks(galaxies: Galaxies) -> Iterator[slice]:
+    return (slice(start, start + BLOCK_ROWS) for start in range(0, len(galaxies), BLOCK_ROWS))

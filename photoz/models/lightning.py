@@ -1,0 +1,85 @@
+"""What every network shares: the device, batches cut from resident tensors, and a quiet Lightning trainer."""
+
+import logging
+import signal
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+import numpy as np
+import pytorch_lightning as pl
+import torch
+from pytorch_lightning.plugins.environments import LightningEnvironment
+
+from photoz.errors import PhotozError
+
+
+def pick_device(name: str) -> torch.device:
+    """`auto` is a CUDA GPU when there is one, and else the CPU."""
+    if name not in ("auto", "cpu", "cuda"):
+        raise PhotozError(f"model.device is {name!r}. Choose from: auto, cpu, cuda.")
+    if name == "cuda" and not torch.cuda.is_available():
+        raise PhotozError("model.device is 'cuda', but torch finds no CUDA GPU here. Set model.device=auto.")
+    return torch.device("cuda" if name != "cpu" and torch.cuda.is_available() else "cpu")
+
+
+def resident(array: np.ndarray, device: torch.device) -> torch.Tensor:
+    return torch.from_numpy(np.require(array, np.float32, ["C", "W"])).to(device)
+
+
+@contextmanager
+def seeded(seed: int) -> Iterator[None]:
+    """Seed torch inside the block, and leave the caller's random state as it was."""
+    with torch.random.fork_rng(devices=[torch.cuda.current_device()] if torch.cuda.is_available() else []):
+        torch.manual_seed(seed)
+        yield
+
+
+class ResidentBatches:
+    """An epoch of `steps` full batches, as slices of one shuffled gather. The shuffle depends on (seed, epoch) alone.
+
+    Rows repeat within an epoch only if it is longer than the table.
+    """
+
+    def __init__(self, tensors: Sequence[torch.Tensor], batch_size: int, steps: int, seed: int) -> None:
+        self.tensors, self.batch_size, self.steps, self.seed = tensors, batch_size, steps, seed
+        self.epoch = 0
+
+    @property
+    def sampler(self) -> "ResidentBatches":
+        """Lightning announces each epoch to `loader.sampler.set_epoch`."""
+        return self
+
+    def set_epoch(self, epoch: int) -> None:
+        self.epoch = epoch
+
+    def __len__(self) -> int:
+        return self.steps
+
+    def __iter__(self) -> Iterator[tuple[torch.Tensor, ...]]:
+        order = np.random.default_rng([self.seed, self.epoch]).permutation(len(self.tensors[0]))
+        rows = torch.from_numpy(np.resize(order, self.steps * self.batch_size)).to(self.tensors[0].device)
+        return zip(*(tensor[rows].split(self.batch_size) for tensor in self.tensors), strict=True)
+
+
+def train(module: pl.LightningModule, batches: object, device: torch.device, max_epochs: int) -> None:
+    """Run Lightning's loop with no logger, checkpoint, banner or cluster detection. The module ends on the CPU."""
+    for name in ("pytorch_lightning", "lightning_fabric"):
+        logging.getLogger(name).setLevel(logging.WARNING)
+    on_interrupt = signal.getsignal(signal.SIGINT)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", module="pytorch_lightning|lightning_fabric")
+        trainer = pl.Trainer(
+            accelerator=device.type,
+            devices=1,
+            max_epochs=max_epochs,
+            barebones=True,
+            # Without this, a SLURM job with several tasks is taken for distributed training.
+            plugins=[LightningEnvironment()],
+        )
+        try:
+            trainer.fit(module, batches)
+        except SystemExit:
+            # Lightning turns Ctrl-C and SIGTERM into an exit, the latter with code 0, which would pass for success.
+            signal.signal(signal.SIGINT, on_interrupt)
+            raise KeyboardInterrupt from None
