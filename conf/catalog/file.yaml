@@ -1,0 +1,47 @@
+# Your own catalogue. `photoz inspect input=FILE` drafts these settings; docs/catalogs.md explains them.
+path: null              # a file or a folder
+test_path: null         # test rows with the same columns; then all of `path` is for fitting
+name: null              # a label for reports; by default the file's name
+simulated: false        # true makes every report say that the galaxies are simulated
+
+# Photometry. Lists with one entry a band run from blue to red.
+mags: []                # magnitude columns
+fluxes: []              # flux columns
+flux_unit: null         # nJy, uJy, mJy, Jy, nanomaggies, maggies, or the AB magnitude of one unit
+order: []               # only with both mags and fluxes: all those columns, blue to red
+bands: []               # short names for reports; by default the columns' names
+errors: []              # one column a band, in that band's unit; null for a band without
+error_type: sigma       # or inverse_variance; one for all, or one a band
+non_detection: []       # values that mean "too faint to detect"; 99 does unless it is listed below
+not_observed: []        # values that mean "no information"; NaN, blanks, -99, -999 and -9999 do anyway
+limits: []              # the magnitude that a non-detection takes; by default learned from the training rows
+extinction: []          # one column a band, in magnitudes, to subtract
+ebv: null               # or a column of E(B-V) ...
+ebv_coefficients: []    # ... and A / E(B-V) for each band
+filters: []             # kcorrect's names of the filter curves, for model=template
+ab_offsets: []          # AB minus the catalogue's magnitude for each band (Vega bands), for model=template
+extra: []               # further feature columns, such as sizes, for data=extended
+
+# Never features.
+redshift: null          # spectroscopic redshift
+id: null
+ra: null
+dec: null
+angle_unit: null        # deg or rad; by default what the file states, else deg
+baseline: null          # a published photometric redshift to compare with
+weight: null            # training weight of each row
+
+# Which rows.
+cuts: []                # conditions that must all hold, such as 'class == "GALAXY"' or 'r < 17.77'
+mask: null              # HEALPix FITS map; rows in pixels above 0 are kept
+mask_frame: null        # galactic or equatorial; needed if the map's header does not say
+mask_ordering: null     # ring or nested; needed if the map's header does not say
+min_abs_latitude_deg: null  # keep rows with Galactic |b| above this
+
+# How to read the file; seldom needed.
+format: null            # parquet, fits, hdf5, text, ecsv or votable
+names: null             # text: every column's name, in order; replaces any header
+table: null             # FITS extension, HDF5 group or VOTable table
+delimiter: null         # text: one character, tab or whitespace
+decimal: null           # text: "." or ","
+encoding: null          # text: if not UTF-8

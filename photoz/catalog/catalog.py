@@ -1,0 +1,173 @@
+"""A source and its schema, read on demand."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from photoz.catalog import checks, labels, sky
+from photoz.catalog.cleaning import Rows, clean_features
+from photoz.catalog.cuts import Cut
+from photoz.errors import PhotozError
+from photoz.formats import Source
+from photoz.galaxies import Galaxies, State
+from photoz.schema import Schema
+
+_ROLES = ("redshift", "id", "ra", "dec", "baseline", "weight")
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Which rows may train or test a model: those that pass every cut (see `cuts`) and lie in the footprint."""
+
+    cuts: Sequence[str] = ()
+    footprint: sky.Footprint | None = None
+
+
+class Catalog:
+    """`name` is a label for reports, and `simulated` says that the galaxies are not real."""
+
+    def __init__(
+        self,
+        source: Source,
+        schema: Schema,
+        selection: Selection | None = None,
+        name: str | None = None,
+        simulated: bool = False,
+    ) -> None:
+        self.source, self.schema, self.selection = source, schema, selection or Selection()
+        self.name, self.simulated = name or source.name, simulated
+        self._cuts = [Cut(text) for text in self.selection.cuts]
+        self._roles = {role: name for role in _ROLES if (name := getattr(schema, role))}
+        self._told: set[str] = set()
+        if self.selection.footprint is not None and schema.ra is None:
+            raise PhotozError("A mask or latitude cut needs positions. Set catalog.ra and catalog.dec.")
+        checks.check_units(source, schema)
+
+    def labeled(self) -> tuple[Galaxies, dict[str, int]]:
+        """The selected rows that have a valid redshift and some photometry, and counts of all that was done.
+
+        `rows_read` is `rows_kept` plus every `dropped_REASON`; a row counts under the first reason that drops it.
+        Keys of the form KIND.BAND count cells.
+        """
+        schema = self.schema
+        if schema.redshift is None:
+            raise PhotozError("Training needs spectroscopic redshifts. Set catalog.redshift to their column.")
+        checks.check_roles(self.source, schema, self._roles, training=True)
+        wanted = [*schema.feature_columns, *self._roles.values(), *(name for cut in self._cuts for name in cut.columns)]
+        rows = Rows(self.source.read(list(dict.fromkeys(wanted))), self.source.name)
+        counts = Counter(rows_read=rows.table.num_rows)
+
+        columns = self._labels(rows) | self._positions(rows, self._angle_unit(rows))
+        keep = np.ones(rows.table.num_rows, bool)
+        for reason, passed in self._tests(rows, columns):
+            _drop(keep, passed, reason, counts)
+        if not keep.all():
+            rows = replace(rows, table=rows.table.filter(keep))
+            columns = {name: values[keep] for name, values in columns.items()}
+
+        galaxies = replace(clean_features(rows, schema, counts), ids=_ids(rows, schema.id), **columns)
+        observed = galaxies.state.min(axis=1) < State.UNOBSERVED
+        if not observed.all():
+            counts["dropped_no_photometry"] = int(np.count_nonzero(~observed))
+            galaxies = galaxies.take(observed)
+        self._check_some_left(galaxies, counts)
+        for name, key in (("ra", "missing_position"), ("baseline", "missing_baseline")):
+            if name in columns:
+                counts[key] = int(np.count_nonzero(np.isnan(getattr(galaxies, name))))
+        counts["rows_kept"] = len(galaxies)
+        checks.report_assumptions(counts, self._told)
+        checks.report_piles(galaxies.mags, schema.bands)
+        return galaxies, dict(+counts)
+
+    def chunks(
+        self, rows: int, carry: Sequence[str] = (), counts: Counter[str] | None = None
+    ) -> Iterator[tuple[Galaxies, pa.Table]]:
+        """Every row in order, `rows` at a time, each with its `carry` columns as they are. No selection applies.
+
+        Only the features are needed; ids and positions come too if the source has them. Changed cells are added to
+        `counts`, as in `labeled`.
+        """
+        schema, counts = self.schema, Counter() if counts is None else counts
+        checks.check_roles(self.source, schema, self._roles, training=False)
+        absent = {None, *map(self.source.find, schema.feature_columns)}
+        found = {role: name for role, name in self._roles.items() if self.source.find(name) not in absent}
+        position = [found["ra"], found["dec"]] if {"ra", "dec"} <= found.keys() else []
+        unit = sky.stated_angle_unit(self.source, position[0], schema.angle_unit) if position else None
+        wanted = [*schema.feature_columns, *position, *filter(None, [found.get("id")]), *carry]
+        first_row = 0
+        for table in self.source.chunks(list(dict.fromkeys(wanted)), rows):
+            part = Rows(table, self.source.name, first_row)
+            columns = self._positions(part, unit) if position else {}
+            galaxies = replace(clean_features(part, schema, counts), ids=_ids(part, found.get("id")), **columns)
+            checks.report_assumptions(counts, self._told)
+            yield galaxies, table.select(list(dict.fromkeys(carry)))
+            first_row += table.num_rows
+
+    def _labels(self, rows: Rows) -> dict[str, Any]:
+        names = {"z_spec": self.schema.redshift, "baseline": self.schema.baseline, "weight": self.schema.weight}
+        columns = {key: rows.numbers(name).astype(np.float64, copy=False) for key, name in names.items() if name}
+        labels.check_redshifts(columns["z_spec"], self._roles["redshift"], rows.source)
+        if "baseline" in columns:  # a regression's estimate for a nearby galaxy can fall just below zero
+            estimates = columns["baseline"]
+            columns["baseline"] = np.where(labels.valid_redshifts(estimates, lowest=-0.5), estimates, np.nan)
+        return columns
+
+    def _angle_unit(self, rows: Rows) -> str | None:
+        if self.schema.ra is None or self.schema.dec is None:
+            return None
+        unit = sky.stated_angle_unit(self.source, self.schema.ra, self.schema.angle_unit)
+        ra, dec = rows.numbers(self.schema.ra), rows.numbers(self.schema.dec)
+        if unit is None:
+            sky.check_degrees(ra, dec, rows.source, "catalog.angle_unit")
+        return unit
+
+    def _positions(self, rows: Rows, unit: str | None) -> dict[str, Any]:
+        if self.schema.ra is None or self.schema.dec is None:
+            return {}
+        ra, dec = sky.in_degrees(rows.numbers(self.schema.ra), rows.numbers(self.schema.dec), unit)
+        return {"ra": ra, "dec": dec}
+
+    def _tests(self, rows: Rows, columns: dict[str, Any]) -> Iterator[tuple[str, np.ndarray]]:
+        for cut in self._cuts:
+            yield "by_cuts", cut.passes(rows.table)
+        if self.selection.footprint is not None:
+            yield from self.selection.footprint.tests(columns["ra"], columns["dec"]).items()
+        yield "invalid_redshift", labels.valid_redshifts(columns["z_spec"])
+        if "weight" in columns:
+            yield "invalid_weight", labels.valid_weights(columns["weight"])
+
+    def _check_some_left(self, galaxies: Galaxies, counts: Counter[str]) -> None:
+        if len(galaxies):
+            return
+        remedies = {
+            "dropped_by_cuts": "fail catalog.cuts",
+            "dropped_no_position": "have no valid catalog.ra and catalog.dec",
+            "dropped_under_mask": "lie under catalog.mask",
+            "dropped_low_latitude": "lie below catalog.min_abs_latitude_deg",
+            "dropped_invalid_redshift": f"have no valid redshift in {self.schema.redshift!r} (catalog.redshift)",
+            "dropped_invalid_weight": f"have no positive weight in {self.schema.weight!r} (catalog.weight)",
+            "dropped_no_photometry": "have no valid photometry in any band (catalog.mags, catalog.fluxes)",
+        }
+        reasons = [f"{counts[key]:,} {text}" for key, text in remedies.items() if counts[key]]
+        if not reasons:
+            raise PhotozError(f"{self.source.name} has no rows. Check that it is the right file.")
+        raise PhotozError(
+            f"None of the {counts['rows_read']:,} rows of {self.source.name} can be used: {'; '.join(reasons)}. "
+            "Check those settings; `photoz inspect` shows what each column holds."
+        )
+
+
+def _drop(keep: np.ndarray, passed: np.ndarray, reason: str, counts: Counter[str]) -> None:
+    counts[f"dropped_{reason}"] += int(np.count_nonzero(keep > passed))
+    keep &= passed
+
+
+def _ids(rows: Rows, column: str | None) -> pa.Array | None:
+    if column is None:
+        return None
+    ids = rows.table[column]
+    return ids.chunk(0) if ids.num_chunks == 1 else ids.combine_chunks()

@@ -1,0 +1,70 @@
+"""From the `catalog` config group to catalogues."""
+
+from collections.abc import Mapping
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+from photoz.catalog.catalog import Catalog, Selection
+from photoz.catalog.sky import Footprint, read_mask
+from photoz.configs import check_keys, read_option
+from photoz.errors import PhotozError, closest
+from photoz.formats import ReadOptions, Source, open_table
+from photoz.schema import Schema
+
+_SAMPLES = Path(__file__).parent / "sample"
+
+
+def open_catalogs(config: Mapping[str, Any]) -> tuple[Catalog, Catalog | None]:
+    """The catalogue at `path`, and the one at `test_path` if that is set. Omitted keys are as in `catalog=file`."""
+    defaults = read_option("catalog", "file")
+    generated = "rows" in config and not config.get("path")
+    check_keys(dict(config), [*defaults, *(("rows", "seed") if "rows" in config else ())], "catalog.")
+    config = defaults | dict(config)
+    if not generated and config["path"] in (None, "", "???"):
+        raise PhotozError("No catalogue is named. Set catalog.path to your file.")
+    schema = Schema(**_part(config, Schema))
+    selection = read_selection(config)
+    options = read_options(config)
+    if generated:
+        from photoz.catalog.simulate import simulate
+
+        source = open_table(simulate(config["rows"], config.get("seed", 0)))
+    else:
+        source = open_source(config["path"], options)
+    main = Catalog(source, schema, selection, config["name"], bool(config["simulated"]))
+    if not config["test_path"]:
+        return main, None
+    return main, Catalog(open_source(config["test_path"], options), schema, selection, simulated=main.simulated)
+
+
+def open_source(path: Any, options: ReadOptions | None = None) -> Source:
+    """`open_table`, which also knows the samples that ship with photoz, such as `builtin:sdss_2mass`."""
+    text = str(path)
+    if not text.startswith("builtin:"):
+        return open_table(text, options or ReadOptions())
+    samples = {f"builtin:{sample.stem}": sample for sample in _SAMPLES.glob("*.parquet")}
+    if text not in samples:
+        raise PhotozError(f"There is no sample {text!r}. {closest(text, samples)}")
+    return open_table(samples[text])
+
+
+def read_options(config: Mapping[str, Any]) -> ReadOptions:
+    return ReadOptions(**_part(config, ReadOptions))
+
+
+def read_selection(config: Mapping[str, Any]) -> Selection:
+    """The cuts, mask and latitude settings among `catalog.*` keys. Any may be absent."""
+    cuts = config.get("cuts") or ()
+    cuts = (cuts,) if isinstance(cuts, str) else tuple(cuts)
+    mask, latitude = config.get("mask"), config.get("min_abs_latitude_deg")
+    if latitude is not None and not (isinstance(latitude, int | float) and 0 <= latitude < 90):
+        raise PhotozError(f"catalog.min_abs_latitude_deg is {latitude!r}. Set it to a number from 0 to below 90.")
+    if mask:
+        pixels, frame = read_mask(str(mask), config.get("mask_frame"), config.get("mask_ordering"))
+        return Selection(cuts, Footprint(pixels, frame, latitude))
+    return Selection(cuts, None if latitude is None else Footprint(min_abs_latitude_deg=latitude))
+
+
+def _part(config: Mapping[str, Any], settings: type) -> dict[str, Any]:
+    return {field.name: config[field.name] for field in fields(settings) if field.name in config}

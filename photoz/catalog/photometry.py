@@ -1,0 +1,167 @@
+"""One band's raw cells as magnitudes, errors and states. docs/catalogs.md tabulates the rules.
+
+Nearly every cell of a real catalogue is an ordinary number or NaN. A band costs a minimum and a maximum unless it holds
+something else, and then only those cells are looked at one by one.
+"""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from photoz.errors import PhotozError
+from photoz.galaxies import State
+
+# The Magellanic Clouds are near magnitude 0, and the deepest images stop before 35.
+BRIGHTEST, FAINTEST = 0.0, 40.0
+HUGE_ERROR = 500.0
+# The traditional 99 also comes as 99.99, or as 98.7 once a pipeline has subtracted extinction from it.
+NINETY_NINE = (90.0, 100.0)
+NEGATIVE_MARKS = (-99.0, -99.9, -99.99, -99.999, -999.0, -999.9, -999.99, -9999.0, -9999.9, -99999.0)
+MAGS_PER_E_FOLD = 2.5 / np.log(10)
+
+
+@dataclass
+class Band:
+    """Cleans one band into (n,) views of a `Galaxies`' arrays. `state` must arrive filled with MEASURED.
+
+    `counts` gives the number of cells of each kind that are not plain measurements.
+    """
+
+    column: str
+    mags: np.ndarray
+    state: np.ndarray
+    non_detection: Sequence[float | str] = ()
+    not_observed: Sequence[float | str] = ()
+    counts: Counter[str] = field(default_factory=Counter)
+
+    def read_magnitudes(self) -> None:
+        """Clean the raw magnitudes that `mags` holds."""
+        low, high = extremes(self.mags)
+        marks = [float(mark) for mark in (*self.non_detection, *self.not_observed)]
+        self._set_blanks(self.mags)
+        if low > BRIGHTEST and high < FAINTEST and not any(low <= mark <= high for mark in np.float32(marks)):
+            return
+        rows = np.flatnonzero((self.mags <= BRIGHTEST) | (self.mags >= FAINTEST) | equals_any(self.mags, marks))
+        rows = self._set_declared(rows, self.mags[rows])
+        values = self.mags[rows]
+        self._check_magnitudes(values)
+        faint = (values >= FAINTEST) & (values <= NINETY_NINE[1])
+        absent = np.isinf(values) | equals_any(values, NEGATIVE_MARKS)
+        self._set(rows[faint], State.UNDETECTED, "non_detection")
+        self.counts["undeclared_99"] += np.count_nonzero(faint & (values >= NINETY_NINE[0]))
+        self._set(rows[absent], State.UNOBSERVED, "not_observed")
+        self._set(rows[~faint & ~absent], State.UNOBSERVED, "impossible_value")
+
+    def read_fluxes(self, fluxes: np.ndarray, zero_point: float, errors: np.ndarray | None) -> None:
+        """m = zero point - 2.5 log10 |flux|, in double precision so that every unit rounds to the same magnitude."""
+        self.mags[:] = zero_point - 2.5 * np.log10(np.abs(fluxes, dtype=np.float64))
+        self._set_blanks(fluxes)
+        odd = (fluxes < 0) | (self.mags <= BRIGHTEST) | (self.mags >= FAINTEST)
+        rows = np.flatnonzero(odd | equals_any(fluxes, (*self.non_detection, *self.not_observed)))
+        rows = self._set_declared(rows, fluxes[rows])
+        values, mags = fluxes[rows], self.mags[rows]
+        absent = np.isinf(values) | equals_any(values, NEGATIVE_MARKS)
+        if errors is not None:  # whatever the mark is, a negative flux with a negative error is no measurement
+            absent |= (values < 0) & (errors[rows] < 0)
+        faint, impossible = ~absent & (mags >= FAINTEST), ~absent & (mags <= BRIGHTEST)
+        self._set(rows[absent], State.UNOBSERVED, "not_observed")
+        self._set(rows[faint], State.UNDETECTED, "non_detection")
+        self._set(rows[impossible], State.UNOBSERVED, "impossible_value")
+        self._set(rows[~(absent | faint | impossible)], State.NEGATIVE, "negative_flux")
+
+    def convert_errors(self, raw: np.ndarray, inverse_variance: bool, fluxes: np.ndarray | None) -> np.ndarray:
+        """Magnitude errors, 2.5 / ln 10 * sigma / |flux| for fluxes, with NaN for the declared marks."""
+        sigma = 1 / np.sqrt(raw, dtype=np.float64) if inverse_variance else raw
+        if fluxes is not None:
+            sigma = MAGS_PER_E_FOLD * np.divide(sigma, np.abs(fluxes), dtype=np.float64)
+        if marks := [mark for mark in (*self.non_detection, *self.not_observed) if mark != 0]:
+            sigma = np.where(equals_any(raw, marks), np.nan, sigma)
+        if inverse_variance:
+            # Zero weight says that nothing was measured, and surveys write a flux of zero beside it.
+            rows = np.flatnonzero(raw == 0)
+            if fluxes is not None and 0 not in self.non_detection:
+                zeros = rows[(fluxes[rows] == 0) & (self.state[rows] == State.UNDETECTED)]
+                self.state[zeros] = State.MEASURED
+                self.counts["non_detection"] -= len(zeros)
+            self._discard(rows, "not_observed")
+        return sigma
+
+    def read_errors(self, errors: np.ndarray) -> None:
+        """Clean the raw magnitude errors in place."""
+        low, high = extremes(errors)
+        if not (low > 0 and high < 98.9):
+            rows = np.flatnonzero((errors <= 0) | (errors >= 98.9))
+            values = errors[rows]
+            self._discard(rows[values >= HUGE_ERROR], "huge_error")
+            errors[rows[(values <= NINETY_NINE[1]) | (values >= HUGE_ERROR)]] = np.nan
+        unknown = np.isnan(errors)
+        if self.counts.total():
+            absent = np.isnan(self.mags)
+            errors[absent > unknown] = np.nan
+            unknown = unknown > absent
+        self.counts["unknown_error"] += np.count_nonzero(unknown)
+
+    def deredden(self, extinction: np.ndarray) -> None:
+        """Subtract (n,) magnitudes of extinction. Where that is NaN the galaxy's own brightness is unknown."""
+        self.mags -= extinction
+        if not self.mags.min(initial=np.inf) > BRIGHTEST:
+            self._discard(np.flatnonzero(~(self.mags > BRIGHTEST)), "invalid_extinction")
+
+    def _set(self, rows: np.ndarray, state: State, kind: str) -> None:
+        self.state[rows] = state
+        if state != State.NEGATIVE:
+            self.mags[rows] = np.nan
+        self.counts[kind] += len(rows)
+
+    def _discard(self, rows: np.ndarray, kind: str) -> None:
+        """Make the measurements among `rows` unobserved."""
+        states = self.state[rows]
+        self.counts["negative_flux"] -= np.count_nonzero(states == State.NEGATIVE)
+        self._set(rows[states <= State.NEGATIVE], State.UNOBSERVED, kind)
+
+    def _set_blanks(self, raw: np.ndarray) -> None:
+        blank = np.isnan(raw)
+        if count := np.count_nonzero(blank):
+            faint = "nan" in self.non_detection
+            np.multiply(blank.view(np.int8), np.int8(State.UNDETECTED if faint else State.UNOBSERVED), out=self.state)
+            self.counts["non_detection" if faint else "not_observed"] += count
+
+    def _set_declared(self, rows: np.ndarray, values: np.ndarray) -> np.ndarray:
+        """Apply the user's marks, and return the rows that they leave undecided."""
+        faint, absent = equals_any(values, self.non_detection), equals_any(values, self.not_observed)
+        self._set(rows[faint], State.UNDETECTED, "non_detection")
+        self._set(rows[absent], State.UNOBSERVED, "not_observed")
+        return rows[~(faint | absent)]
+
+    def _check_magnitudes(self, impossible: np.ndarray) -> None:
+        """Marks are a few values, or crowd below one. A spread of impossible values is some other quantity."""
+        enough = max(20, len(self.mags) // 10)
+        if len(impossible) < enough:
+            return
+        stray = impossible[np.isfinite(impossible)]
+        for mark in (0, 100, -99, -999, -9999):
+            stray = stray[(stray > mark) | (stray < mark - 3)]
+        if len(stray) >= enough and len(np.unique(stray)) >= 20:
+            raise PhotozError(
+                f"Column {self.column!r} does not hold apparent magnitudes: {len(stray):,} of {len(self.mags):,} "
+                f"values lie outside {BRIGHTEST:g} to {FAINTEST:g}, from {stray.min():.4g} to {stray.max():.4g}. "
+                "If they are fluxes, use catalog.fluxes and catalog.flux_unit."
+            )
+
+
+def extremes(values: np.ndarray) -> tuple[float, float]:
+    """The least and greatest values, ignoring NaN; (inf, -inf) if there are none."""
+    return np.fmin.reduce(values, initial=np.inf), np.fmax.reduce(values, initial=-np.inf)
+
+
+def equals_any(values: np.ndarray, marks: Sequence[float | str]) -> np.ndarray:
+    """Compared in single precision, which many a mark has passed through: 99.99 comes back as 99.98999786."""
+    found = np.zeros(len(values), bool)
+    if len(marks):
+        with np.errstate(over="ignore"):
+            single = values.astype(np.float32, copy=False)
+            for mark in marks:
+                found |= single == np.float32(mark)
+    return found
