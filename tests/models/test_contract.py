@@ -1,0 +1,84 @@
+"""What every model must do. A new file in conf/model is tested here without being listed."""
+
+import numpy as np
+import pandas as pd
+import pytest
+import yaml
+from sklearn.base import BaseEstimator, RegressorMixin
+
+import photoz
+from photoz.catalog.opening import open_source
+from photoz.configs import options, read_option
+from photoz.errors import PhotozError
+
+PRESET = read_option("catalog", "sdss_2mass")
+COLUMNS = {key: PRESET[key] for key in ("mags", "errors", "filters", "ab_offsets", "redshift", "id")}
+SAMPLE = open_source(PRESET["path"]).read().to_pandas().sample(frac=1, random_state=0)
+TRAIN, TEST = SAMPLE[:400], SAMPLE[400:700]
+SUMMARIES = ["z_phot", "z_mean", "z_median", "z_mode", "z_std", "z_q025", "z_q16", "z_q84", "z_q975"]
+
+
+@pytest.fixture(scope="module", params=options("model"))
+def model(request):
+    return photoz.PhotoZ(model=request.param, **COLUMNS).fit(TRAIN)
+
+
+def test_it_learns_and_its_intervals_hold(model):
+    found = model.predict(TEST.drop(columns="z"))
+    assert found.id.tolist() == TEST.id.tolist()
+    assert (found[SUMMARIES] >= 0).all(axis=None)
+    assert (np.diff(found[["z_q025", "z_q16", "z_median", "z_q84", "z_q975"]]) > 0).all()
+    assert found.z_phot.corr(TEST.z, method="spearman") > 0.6
+    assert TEST.z.between(found.z_q16, found.z_q84).mean() == pytest.approx(0.68, abs=0.13)
+
+
+def test_it_reloads_and_predicts_the_same(model, tmp_path):
+    assert model.save(tmp_path / "model") == []  # nothing that the user would have to trust
+    reloaded = photoz.load(tmp_path / "model")
+    pd.testing.assert_frame_equal(reloaded.predict(TEST), model.predict(TEST), check_exact=True)
+
+
+def test_a_galaxy_gets_one_answer_whatever_comes_with_it(model):
+    together, alone = model.predict(TEST)[7:8], model.predict(TEST[7:8])
+    np.testing.assert_allclose(alone[SUMMARIES], together[SUMMARIES], atol=1e-5)
+    assert len(model.predict(TEST[:0])) == 0
+
+
+def test_broken_photometry_gets_finite_answers(model):
+    broken = TEST[:5].reset_index(drop=True)
+    broken.loc[0, COLUMNS["mags"]] = np.nan
+    broken.loc[1, COLUMNS["mags"][1:]] = np.nan
+    broken.loc[2, COLUMNS["mags"]] = 99
+    broken.loc[3, ["mag_g", "mag_r"]] = [2.0, 38.0]
+    broken.loc[4, COLUMNS["errors"]] = 5000
+    found = model.predict(broken)[SUMMARIES]
+    assert (np.isfinite(found) & (found >= 0)).all(axis=None)
+
+
+@pytest.mark.parametrize("name", options("model"))
+def test_it_has_a_space_to_search(name):
+    assert photoz.PhotoZ(model=name, **COLUMNS).recipe.model.space
+
+
+class Plane(RegressorMixin, BaseEstimator):
+    """A third party's regressor, which knows nothing of photoz."""
+
+    def __init__(self, cutoff=1e-4):
+        self.cutoff = cutoff
+
+    def fit(self, X, y):
+        self.mean_ = y.mean()
+        self.slopes_ = np.linalg.lstsq(X - X.mean(axis=0), y - self.mean_, rcond=self.cutoff)[0]
+        return self
+
+    def predict(self, X):
+        return self.mean_ + X @ self.slopes_
+
+
+def test_a_third_party_regressor_loads_only_when_trusted(tmp_path):
+    name = f"{Plane.__module__}.Plane"
+    model = photoz.PhotoZ(model=yaml.safe_load(f"_target_: {name}\ncutoff: 0.001"), **COLUMNS).fit(TRAIN)
+    assert model.save(tmp_path / "model") == [name]
+    with pytest.raises(PhotozError, match="trusted=.*Plane"):
+        photoz.load(tmp_path / "model")
+    assert photoz.load(tmp_path / "model", trusted=[name]).predict(TEST).equals(model.predict(TEST))
