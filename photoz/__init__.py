@@ -2,10 +2,12 @@
 
 from typing import TYPE_CHECKING, Any
 
-if TYPE_CHECKING:
-    from photoz.estimator import PhotoZ, load
+from photoz.errors import PhotozError
 
-__all__ = ["PhotoZ", "load"]
+if TYPE_CHECKING:
+    from photoz.estimator import PhotoZ, load, sample
+
+__all__ = ["PhotoZ", "PhotozError", "load", "sample"]
 __version__ = "0.1.0"
 
 

@@ -1,11 +1,15 @@
 """The built-in YAML configs, read without Hydra so that Python and the command line share one set of defaults."""
 
+import inspect
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import yaml
 
 from photoz.errors import PhotozError, closest
+
+T = TypeVar("T")
 
 _PACKAGE = Path(__file__).resolve().parent
 # A wheel holds conf/ inside the package; a checkout has it beside the package.
@@ -33,3 +37,9 @@ def check_keys(given: dict[str, Any], known: list[str], prefix: str) -> None:
     for key in given:
         if key not in known:
             raise PhotozError(f"There is no setting '{prefix}{key}'. {closest(key, known)}")
+
+
+def build(kind: type[T], settings: Mapping[str, Any], prefix: str) -> T:
+    """A dataclass from the settings that its fields name."""
+    check_keys(dict(settings), list(inspect.signature(kind).parameters), prefix)
+    return kind(**settings)

@@ -1,13 +1,13 @@
 """The fitted preprocessing: limits, imputation, colors, robust scaling, the inlier rule and PCA."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 
-from photoz.configs import check_keys, read_option
+from photoz.configs import build, read_option
 from photoz.errors import PhotozError
 from photoz.features.colors import color_names, fill_colors
 from photoz.features.imputation import impute, learn_imputation
@@ -37,9 +37,7 @@ class FeatureSet:
 
     @classmethod
     def of(cls, data: str | Mapping[str, Any]) -> Self:
-        settings = read_option("data", data) if isinstance(data, str) else dict(data)
-        check_keys(settings, [field.name for field in fields(cls)], "data.")
-        return cls(**settings)
+        return build(cls, read_option("data", data) if isinstance(data, str) else data, "data.")
 
 
 @dataclass(frozen=True)
@@ -61,7 +59,9 @@ class Features:
     @classmethod
     def fit(cls, galaxies: Galaxies, schema: Schema, choice: FeatureSet, seed: int) -> Self:
         galaxies = _fitting_sample(galaxies, schema, seed)
-        limits = np.array(schema.limits, dtype=np.float32) if schema.limits else learn_limits(galaxies)
+        limits = learn_limits(galaxies)
+        for band, declared in enumerate(schema.limits):
+            limits[band] = limits[band] if declared is None else declared
         mags, errors = apply_limits(galaxies, limits)
         mean, precision = learn_imputation(mags, seed)
         arrays = {"limits": limits, "mean": mean, "precision": precision}

@@ -1,0 +1,13 @@
+# Score a saved run, or every run of a sweep, on its test rows or on another catalogue.
+#
+#   photoz evaluate run=runs/gama
+#   photoz evaluate run=runs/gama catalog.path=new_spectra.fits
+#
+# Columns mean what they meant in training; any catalog.* key changes that. Training galaxies are left out.
+defaults:
+  - _self_
+  - catalog: file
+
+run: ???      # a run's or a sweep's folder
+output: null  # write one run's scored prediction table to this file
+trusted: []   # third-party types that the saved model may hold

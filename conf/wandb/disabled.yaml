@@ -1,0 +1,3 @@
+# No tracking.
+defaults: [offline, _self_]
+mode: disabled

@@ -1,0 +1,4 @@
+# Log to files in the run's folder. Nothing leaves the machine.
+mode: offline
+project: photoz
+entity: null  # your W&B user or team; by default your account's

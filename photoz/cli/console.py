@@ -1,0 +1,59 @@
+"""Log lines and error messages."""
+
+import logging
+import sys
+from functools import cache
+
+from photoz.errors import PhotozError, closest
+
+
+class _Console(logging.Handler):
+    """Writes to whatever stderr is at the time, above any progress bar."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        from tqdm import tqdm
+
+        tqdm.write(("Warning: " if record.levelno == logging.WARNING else "") + self.format(record), file=sys.stderr)
+
+
+@cache
+def start_logging() -> None:
+    logger = logging.getLogger("photoz")
+    logger.addHandler(_Console())
+    logger.setLevel(logging.INFO)
+
+
+def tell_error(message: str) -> None:
+    print(f"Error: {message}", file=sys.stderr)
+
+
+def describe(error: BaseException) -> str | None:
+    """The message for an error that the user can mend, or None for a bug, which deserves its traceback."""
+    if isinstance(error, PhotozError):
+        return str(error)
+    if isinstance(error, OSError):
+        return f"{error}. Check the path, its permissions and the free space."
+    if isinstance(error, MemoryError):
+        return "Out of memory. Use fewer rows or bands, or a machine with more memory."
+    if type(error).__module__.partition(".")[0] in ("hydra", "omegaconf", "yaml"):
+        return _describe_config_error(error)
+    return None
+
+
+def _describe_config_error(error: BaseException) -> str:
+    from hydra.errors import MissingConfigException, OverrideParseException
+    from omegaconf.errors import ConfigAttributeError, ConfigKeyError, MissingMandatoryValue
+
+    cause = error.__cause__ or error
+    if isinstance(cause, MissingMandatoryValue):
+        return f"The setting '{cause.full_key}' is required. Add {cause.full_key}=..., or see --help."
+    if isinstance(cause, ConfigAttributeError | ConfigKeyError) and cause.parent_node is not None:
+        message = f"There is no setting '{cause.full_key}'. {closest(str(cause.key), map(str, cause.parent_node))}"
+        unlisted = " To add a parameter that the model's file does not list, put + before it."
+        return message + unlisted * str(cause.full_key).startswith("model.")
+    if isinstance(error, MissingConfigException) and error.options:
+        group, _, name = str(error.missing_cfg_file).rpartition("/")
+        return f"There is no {group} named {name!r}. Choose from: {', '.join(error.options)}."
+    if isinstance(error, OverrideParseException):
+        return f"Cannot read {error.override!r}. Write key=value, and put quotes around text: \"key=['a b',c]\"."
+    return str(error).partition("\nConfig search path")[0].partition("\n    full_key")[0].strip()

@@ -1,0 +1,68 @@
+"""From command-line overrides to plain dictionaries."""
+
+from typing import Any
+
+import yaml
+from hydra import compose, initialize_config_dir
+from hydra.core.override_parser.overrides_parser import OverridesParser
+from hydra.core.override_parser.types import Quote, QuotedString
+from hydra.errors import OverrideParseException
+from omegaconf import DictConfig, OmegaConf
+
+from photoz.configs import CONF, check_keys, read_option
+from photoz.errors import PhotozError
+
+PATH_KEYS = ("run", "run_dir", "input", "output", "path", "test_path", "mask", "target", "dir", "left", "right")
+
+
+def quote(argument: str, sweeping: bool = False) -> str:
+    """Quote a value that Hydra would refuse or misread: a path such as `Norder=1/my file.fits` or `2027_01`."""
+    key, equals, value = argument.partition("=")
+    if argument.startswith("-") or not equals or value in ("", "null") or value[0] in "'\"[{":
+        return argument
+    quoted = f"{key}={QuotedString(value, Quote.single).with_quotes()}"
+    if key.lstrip("+").rpartition(".")[2] in PATH_KEYS and not (sweeping and "," in value):
+        return quoted
+    try:
+        OverridesParser.create().parse_overrides([argument])
+    except OverrideParseException:
+        return quoted
+    return argument
+
+
+def plain(name: str, config: DictConfig) -> dict[str, Any]:
+    """A command's composed config, resolved, without keys that the command does not know."""
+    settings: Any = OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
+    declared = yaml.safe_load((CONF / f"{name}.yaml").read_bytes())
+    groups = [key for entry in declared.pop("defaults", []) if isinstance(entry, dict) for key in entry]
+    check_keys(settings, [*declared, *groups], "")
+    for key, default in declared.items():
+        if isinstance(default, bool) and not isinstance(settings.get(key), bool):
+            raise PhotozError(f"{key} is {settings.get(key)!r}. Set it to true or false.")
+    return settings
+
+
+def compose_settings(name: str, arguments: list[str]) -> dict[str, Any]:
+    """The settings of a command other than `train`.
+
+    In a command that opens a run, `catalog` holds only what the user chose, since the run supplies the rest.
+    """
+    overrides, folders = [], []
+    remaining = iter(arguments)
+    for argument in remaining:
+        flag, _, value = argument.partition("=")
+        if flag in ("--config-dir", "-cd"):
+            folders.append(value or next(remaining, "."))
+        elif argument.startswith("-"):
+            raise PhotozError(f"`photoz {name}` has no option {argument}. Settings are key=value; see --help.")
+        else:
+            overrides.append(quote(argument))
+    search = ",".join(QuotedString(f"file://{folder}", Quote.single).with_quotes() for folder in folders)
+    with initialize_config_dir(str(CONF), version_base="1.3"):
+        settings = plain(name, compose(name, [*overrides, f"hydra.searchpath=[{search}]"]))
+    if "run" in settings and "catalog" in settings:
+        blank = read_option("catalog", "file")
+        typed = {override.lstrip("+").partition("=")[0] for override in overrides}
+        chosen = settings["catalog"].items()
+        settings["catalog"] = {k: v for k, v in chosen if f"catalog.{k}" in typed or k not in blank or v != blank[k]}
+    return settings

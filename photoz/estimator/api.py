@@ -1,0 +1,128 @@
+"""The Python interface."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+import pyarrow as pa
+
+from photoz.catalog import Catalog
+from photoz.catalog.opening import open_source
+from photoz.catalog.split import assign_folds, find_objects
+from photoz.errors import PhotozError
+from photoz.estimator.fitting import FitRecord, Recipe, fit_pipeline, require_rows
+from photoz.estimator.pipeline import Estimates, Pipeline
+from photoz.estimator.saving import DESCRIPTION, load_model, save_model
+from photoz.features import FeatureSet
+from photoz.formats import open_table
+from photoz.galaxies import Galaxies
+from photoz.models.spec import ModelSpec
+from photoz.pdf import RedshiftPDF
+from photoz.progress import OnStep
+from photoz.schema import Schema
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+CHUNK_ROWS = 65_536
+
+
+class PhotoZ:
+    """Estimates redshifts and their PDFs from a table's raw columns.
+
+    model    a name in conf/model; or {"name": "lgbm", "num_leaves": 63}; or any scikit-learn regressor
+    data     a name in conf/data
+    columns  what the columns mean, by the `catalog.*` keys: mags=[..] (blue to red), errors=[..], redshift=.., id=..
+
+    A table is a pandas, astropy or pyarrow table, or the path of a file. After `fit`, `counts_` says how many rows
+    were dropped or changed and why, and `record_` holds out-of-sample estimates for the validation rows.
+    """
+
+    record_: FitRecord
+    counts_: dict[str, int]
+
+    def __init__(
+        self, *, model: Any = "lgbm", data: str | Mapping[str, Any] = "full", seed: int = 0, **columns: Any
+    ) -> None:
+        if isinstance(seed, bool) or not isinstance(seed, int | np.integer) or not 0 <= seed < 2**31:
+            raise PhotozError(f"seed is {seed!r}. Give a whole number from 0 to {2**31 - 1}.")
+        self.recipe = Recipe(Schema.from_mapping(columns), FeatureSet.of(data), ModelSpec.of(model), int(seed))
+        self._pipeline: Pipeline | None = None
+
+    @property
+    def schema(self) -> Schema:
+        return self.recipe.schema
+
+    @property
+    def pipeline(self) -> Pipeline:
+        if self._pipeline is None:
+            raise PhotozError("This PhotoZ is not fitted. Call fit(table) first, or load one with photoz.load.")
+        return self._pipeline
+
+    def fit(self, table: Any) -> Self:
+        """Fit and calibrate on every row that has a valid redshift and some photometry."""
+        galaxies, counts = Catalog(open_table(table), self.schema).labeled()
+        self.fit_galaxies(galaxies, find_objects(galaxies))
+        self.counts_ = counts | self.counts_
+        return self
+
+    def fit_galaxies(self, galaxies: Galaxies, groups: np.ndarray, on_step: OnStep | None = None) -> Self:
+        """Fit to cleaned galaxies. Rows with the same (n,) `groups` value stay in one fold."""
+        require_rows(len(galaxies))
+        folds = assign_folds(groups, self.recipe.seed)
+        self._pipeline, self.record_ = fit_pipeline(self.recipe, galaxies, folds, on_step)
+        self.counts_ = self.record_.counts
+        return self
+
+    def predict(self, table: Any) -> "pd.DataFrame":
+        """One row for each input row: the id, `z_phot`, the PDF's summaries and the flags. A pandas index is kept."""
+        import pandas as pd
+
+        parts = [self.tabulate(galaxies, estimates) for galaxies, estimates in self._estimates(table)]
+        predictions = pa.concat_tables(parts)
+        # pandas' default for integers with gaps is floats, which would round 64-bit ids.
+        exact = {pa.int64(): pd.Int64Dtype(), pa.uint64(): pd.UInt64Dtype()}
+        frame = predictions.to_pandas(types_mapper=exact.get if predictions.column(0).null_count else None)
+        return frame.set_axis(table.index) if isinstance(table, pd.DataFrame) else frame
+
+    def pdf(self, table: Any) -> RedshiftPDF:
+        """Each row's redshift PDF."""
+        return RedshiftPDF(np.concatenate([estimates.pdf.quantiles for _, estimates in self._estimates(table)]))
+
+    def tabulate(self, galaxies: Galaxies, estimates: Estimates) -> pa.Table:
+        """The prediction table."""
+        ids = {} if galaxies.ids is None else {self.schema.id or "id": galaxies.ids}
+        return pa.table(ids | estimates.columns())
+
+    def save(self, folder: str | PathLike[str]) -> list[str]:
+        """Write the model to a new folder. Returns the types from outside photoz, if any, that `load` must trust."""
+        path = Path(folder)
+        if path.exists() and not (path.is_dir() and not any(path.iterdir())):
+            raise PhotozError(f"{path} already exists. Save to a new folder, or delete this one first.")
+        return save_model(self.recipe, self.pipeline, path)
+
+    def _estimates(self, table: Any) -> Iterator[tuple[Galaxies, Estimates]]:
+        pipeline = self.pipeline
+        for galaxies, _ in Catalog(open_table(table), self.schema).chunks(CHUNK_ROWS):
+            yield galaxies, pipeline.estimate(galaxies)
+
+
+def load(folder: str | PathLike[str], trusted: Sequence[str] = ()) -> PhotoZ:
+    """The model of a finished run, or one written by `PhotoZ.save`. `trusted` names third-party types it may build."""
+    path = Path(folder).expanduser()
+    if (path / "run.json").is_file():
+        path /= "model"
+    elif not (path / DESCRIPTION).is_file():
+        inside = sorted(str(run.parent) for run in path.glob("*/run.json"))
+        remedy = f"It is a sweep; choose one of its runs: {', '.join(inside)}." if inside else "Check the path."
+        raise PhotozError(f"{path} holds no finished run (run.json) and no saved model ({DESCRIPTION}). {remedy}")
+    model = PhotoZ.__new__(PhotoZ)
+    model.recipe, model._pipeline = load_model(path, trusted)
+    return model
+
+
+def sample() -> "pd.DataFrame":
+    """The built-in 10,000 SDSS and 2MASS galaxies: id, ra, dec, mag_u to mag_K, err_u to err_K, and z."""
+    return open_source("builtin:sdss_2mass").read().to_pandas()

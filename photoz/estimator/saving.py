@@ -1,0 +1,83 @@
+"""The saved model: a folder of model.json and arrays.safetensors, with no pickle and no code."""
+
+import hashlib
+import json
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import safetensors.numpy
+
+from photoz.calibration import ResidualPDF
+from photoz.errors import PhotozError
+from photoz.estimator.fitting import Recipe
+from photoz.estimator.pipeline import Pipeline
+from photoz.features import Features, FeatureSet
+from photoz.files import atomic, write_json
+from photoz.models.spec import RESERVED, ModelSpec
+from photoz.models.storage import export_regressor, restore_regressor
+from photoz.pdf import RedshiftPDF
+from photoz.schema import Schema
+
+FORMAT_VERSION = 1
+DESCRIPTION, ARRAYS = "model.json", "arrays.safetensors"
+
+
+def save_model(recipe: Recipe, pipeline: Pipeline, folder: Path) -> list[str]:
+    """Returns the types from outside photoz that must be trusted to load it."""
+    regressor, regressor_arrays = export_regressor(pipeline.regressor)
+    parts = {
+        "features": pipeline.features.arrays,
+        "regressor": regressor_arrays,
+        "residuals": pipeline.residuals.export() if pipeline.residuals else {},
+        "prior": {"quantiles": pipeline.prior.quantiles},
+    }
+    # safetensors writes an array's memory as it lies, so any other order would come back scrambled.
+    flat = {f"{part}/{key}": np.array(value, order="C") for part in parts for key, value in parts[part].items()}
+    data = safetensors.numpy.save(flat)
+    description = {
+        "format_version": FORMAT_VERSION,
+        "schema": asdict(recipe.schema),
+        "data": asdict(recipe.data),
+        "model": {key: getattr(recipe.model, key) for key in RESERVED},
+        "seed": recipe.seed,
+        "regressor": regressor,
+        "arrays_sha256": hashlib.sha256(data).hexdigest(),
+    }
+    with atomic(folder) as draft:
+        draft.mkdir()
+        (draft / ARRAYS).write_bytes(data)
+        write_json(description, draft / DESCRIPTION)
+    return regressor.get("types", [])
+
+
+def load_model(folder: Path, trusted: Sequence[str]) -> tuple[Recipe, Pipeline]:
+    try:
+        description = json.loads((folder / DESCRIPTION).read_bytes())
+        if description["format_version"] != FORMAT_VERSION:
+            raise PhotozError(
+                f"{folder} has model format {description['format_version']}, and this photoz reads format "
+                f"{FORMAT_VERSION}. Upgrade photoz."
+            )
+        data = (folder / ARRAYS).read_bytes()
+        if hashlib.sha256(data).hexdigest() != description["arrays_sha256"]:
+            raise ValueError(f"{ARRAYS} fails its checksum")
+        return _assemble(description, safetensors.numpy.load(data), trusted)
+    except (OSError, ValueError, KeyError, TypeError, AttributeError, ImportError) as error:
+        raise PhotozError(f"The model in {folder} is damaged ({error!r}). Copy it again, or retrain.") from None
+
+
+def _assemble(
+    description: dict[str, Any], flat: dict[str, np.ndarray], trusted: Sequence[str]
+) -> tuple[Recipe, Pipeline]:
+    def part(name: str) -> dict[str, np.ndarray]:
+        return {key.partition("/")[2]: value for key, value in flat.items() if key.startswith(f"{name}/")}
+
+    schema, data = Schema.from_mapping(description["schema"]), FeatureSet(**description["data"])
+    regressor = restore_regressor(description["regressor"], part("regressor"), trusted)
+    spec = ModelSpec(regressor, **description["model"])
+    residuals = ResidualPDF.restore(part("residuals")) if part("residuals") else None
+    features, prior = Features(schema, data, part("features")), RedshiftPDF(**part("prior"))
+    return Recipe(schema, data, spec, description["seed"]), Pipeline(features, regressor, spec.inputs, residuals, prior)

@@ -1,0 +1,93 @@
+"""A finished run: a folder with a run.json."""
+
+import json
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from photoz.errors import PhotozError
+from photoz.galaxies import Galaxies
+from photoz.runs.rows import read_galaxies
+
+FORMAT_VERSION = 1
+RECORD = "run.json"
+MODEL = "model"
+PREDICTIONS = "predictions.parquet"
+VALIDATION = "validation.parquet"
+TRAINING_ROWS = "training_rows.parquet"
+TEST_ROWS = "test_rows.parquet"
+CURVES = "curves.csv"
+TRIALS = "trials.csv"
+IMPORTANCES = "importances.csv"
+REPORT = "report.html"
+FIGURES = "figures"
+TABLES = "tables"
+# All that a run writes, and so all that replacing one may delete.
+CONTENTS = (RECORD, MODEL, PREDICTIONS, VALIDATION, TRAINING_ROWS, TEST_ROWS, CURVES, TRIALS, IMPORTANCES)
+CONTENTS += (REPORT, FIGURES, TABLES)
+
+
+@dataclass(frozen=True)
+class Run:
+    """`record` is the contents of run.json, which docs/outputs.md describes."""
+
+    folder: Path
+    record: dict[str, Any]
+
+    @classmethod
+    def open(cls, folder: Path) -> Self:
+        try:
+            record = json.loads((folder / RECORD).read_bytes())
+            version = record["format_version"]
+        except FileNotFoundError:
+            raise PhotozError(f"{folder} holds no finished run: it has no {RECORD}. Check the path.") from None
+        except (ValueError, KeyError, TypeError) as error:
+            raise PhotozError(f"{folder / RECORD} is damaged ({error!r}). Copy it again, or retrain.") from None
+        if version != FORMAT_VERSION:
+            raise PhotozError(f"{folder} has run format {version}, and this photoz reads {FORMAT_VERSION}. Upgrade it.")
+        return cls(folder, record)
+
+    @property
+    def name(self) -> str:
+        return self.folder.resolve().name
+
+    @property
+    def config(self) -> dict[str, Any]:
+        return self.record["config"]
+
+    @cached_property
+    def predictions(self) -> pa.Table:
+        """The test rows' prediction table, with `z_spec`, `z_quantiles` and any `z_baseline`."""
+        return pq.read_table(self._file(PREDICTIONS))
+
+    @cached_property
+    def validation(self) -> pa.Table:
+        """`row` (among the training rows), `z_spec`, out-of-sample `z_phot` and `z_quantiles`."""
+        return pq.read_table(self._file(VALIDATION))
+
+    def training_rows(self) -> Galaxies:
+        return read_galaxies(self._file(TRAINING_ROWS))
+
+    def test_rows(self) -> Galaxies:
+        return read_galaxies(self._file(TEST_ROWS))
+
+    def _file(self, name: str) -> Path:
+        if not (self.folder / name).is_file():
+            raise PhotozError(f"The run in {self.folder} lacks {name}, which this needs. Copy the whole run folder.")
+        return self.folder / name
+
+
+def find_runs(folder: Path) -> list[Run]:
+    """The run in `folder`, or else the finished runs anywhere under it."""
+    if (folder / RECORD).is_file():
+        return [Run.open(folder)]
+    found = [path.parent for path in folder.rglob(RECORD)]
+    # Sweeps number their runs, and "10_x" belongs after "9_x".
+    found.sort(key=lambda path: (path.parent, len(path.name) - len(path.name.lstrip("0123456789")), path.name))
+    if not found:
+        raise PhotozError(f"{folder} holds no finished run: there is no {RECORD} in or under it. Check the path.")
+    return [Run.open(path) for path in found]

@@ -1,0 +1,48 @@
+"""The scores of a model's estimates, as run.json holds them."""
+
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from photoz import metrics
+from photoz.estimator import PhotoZ
+from photoz.galaxies import Galaxies
+from photoz.pdf import RedshiftPDF
+from photoz.runs.rows import as_column
+
+
+def all_metrics(
+    z_phot: np.ndarray, pdf: RedshiftPDF, z: np.ndarray, weight: np.ndarray | None = None
+) -> dict[str, Any]:
+    return metrics.point_metrics(z_phot, z, weight) | metrics.pdf_metrics(pdf, z, weight)
+
+
+def score(model: PhotoZ, galaxies: Galaxies) -> tuple[pa.Table, dict[str, Any]]:
+    """Predict labelled galaxies. Returns their prediction table and its scores; every row counts equally."""
+    estimates = model.pipeline.estimate(galaxies)
+    z_phot, pdf, z = estimates.z_phot, estimates.pdf, galaxies.z
+    table = model.tabulate(galaxies, estimates).append_column("z_spec", as_column(z))
+    table = table.append_column("z_quantiles", as_column(pdf.quantiles))
+    band = reference_band(galaxies)
+    magnitude = model.pipeline.features.magnitudes(galaxies)[0][band]
+    scores = {
+        "metrics": all_metrics(z_phot, pdf, z),
+        "intervals": metrics.intervals(z_phot, z, model.recipe.seed),
+        "reference_band": model.schema.bands[band],
+        "by_magnitude": metrics.binned(magnitude, z_phot, z, pdf),
+        "by_z_phot": metrics.binned(z_phot, z_phot, z, pdf),
+    }
+    if galaxies.baseline is not None:
+        table = table.append_column("z_baseline", as_column(galaxies.baseline))
+    return table, scores
+
+
+def reference_band(galaxies: Galaxies) -> int:
+    """The band to bin by: the middle one of those that are measured most often and most precisely."""
+    sample = galaxies.take(slice(None, None, len(galaxies) // 10_000 + 1))
+    seen = np.isfinite(sample.mags).mean(axis=0)
+    candidates = np.flatnonzero(seen >= seen.max() - 0.01)
+    if sample.errors is None:
+        return int(candidates[len(candidates) // 2])
+    return int(candidates[np.median(np.nan_to_num(sample.errors[:, candidates], nan=np.inf), axis=0).argmin()])

@@ -1,0 +1,67 @@
+"""Claiming a folder for a run, and filling it so that it looks finished only when it is."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from photoz.errors import PhotozError
+from photoz.files import remove, write_json
+from photoz.runs.run import CONTENTS, FORMAT_VERSION, RECORD, Run
+
+LOCK = ".lock"
+# What an unfinished run has made so far. Its presence also shows that the folder's contents are photoz's to replace.
+UNFINISHED = ".unfinished"
+STAGE = "stage"
+
+
+class Draft:
+    """A run being written. Its files go in `stage`; whatever helps an interrupted job resume goes in `scratch`."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder, self.scratch = folder, folder / UNFINISHED
+        self.stage = self.scratch / STAGE
+        remove(self.stage)
+        self.stage.mkdir(parents=True)
+
+    def finish(self, record: dict[str, Any]) -> Run:
+        """Replace any earlier run with the staged files, and write run.json last."""
+        write_json({"format_version": FORMAT_VERSION} | record, self.scratch / RECORD)
+        for name in CONTENTS:
+            remove(self.folder / name)
+        for path in [*self.stage.iterdir(), self.scratch / RECORD]:
+            path.rename(self.folder / path.name)
+        remove(self.scratch)
+        return Run.open(self.folder)
+
+
+@contextmanager
+def claim(folder: Path, overwrite: bool) -> Iterator[Draft]:
+    """Hold `folder` for one run. An earlier run in it stays whole until the new one is ready."""
+    folder.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(folder / LOCK)
+    try:
+        lock.acquire(timeout=0)
+    except Timeout:
+        raise PhotozError(f"Another run is writing to {folder}. Wait for it, or set another run_dir.") from None
+    except NotImplementedError:
+        raise PhotozError(
+            f"The file system of {folder} has no file locks. Set run_dir to a folder on one that has."
+        ) from None
+    try:
+        _check_free(folder, overwrite)
+        yield Draft(folder)
+    finally:
+        lock.release()
+
+
+def _check_free(folder: Path, overwrite: bool) -> None:
+    if (folder / RECORD).exists():
+        if not overwrite:
+            raise PhotozError(f"{folder} holds a finished run. Set another run_dir, or overwrite=true to replace it.")
+    elif not (folder / UNFINISHED).is_dir() and (taken := [name for name in CONTENTS if (folder / name).exists()]):
+        raise PhotozError(
+            f"{folder} is not a run, but holds {', '.join(taken)}, which a run writes. Set another run_dir."
+        )

@@ -1,0 +1,5 @@
+"""Weights & Biases."""
+
+from photoz.tracking.tracker import Tracker, Tracking, track
+
+__all__ = ["Tracker", "Tracking", "track"]

@@ -1,0 +1,36 @@
+"""Another file, read the way a run read its own."""
+
+from dataclasses import asdict, fields
+from pathlib import Path
+from typing import Any
+
+from photoz.catalog import Catalog, open_catalogs
+from photoz.errors import PhotozError
+from photoz.formats import ReadOptions
+from photoz.schema import Schema
+
+_OF_THE_FILE = ("path", "test_path", "name", "simulated", "rows", "seed")
+
+
+def catalog_like(schema: Schema, trained_on: dict[str, Any], changes: dict[str, Any]) -> Catalog:
+    """Open the catalogue that `changes` (`catalog.*` keys) names, for a model with `schema`.
+
+    Other keys come from `trained_on`, the run's own; those on how to read a file only if the suffixes agree.
+    """
+    skip = set(_OF_THE_FILE)
+    if Path(str(trained_on.get("path"))).suffixes != Path(str(changes.get("path"))).suffixes:
+        skip |= {field.name for field in fields(ReadOptions)}
+    settings = {key: value for key, value in (trained_on | asdict(schema)).items() if key not in skip}
+    if changes.get("mags") or changes.get("fluxes"):
+        settings |= {"mags": (), "fluxes": (), "order": (), "bands": ()}
+    catalog, test_catalog = open_catalogs(settings | changes)
+    found = (test_catalog or catalog).schema
+    for what in ("photometry", "errors", "extra"):
+        if len(getattr(found, what)) != len(getattr(schema, what)):
+            raise PhotozError(
+                f"The model was trained with {what} columns {list(getattr(schema, what))}, but the catalog settings "
+                f"give {list(getattr(found, what))}. Name one column for each, in the same order."
+            )
+    if found.photometry != schema.photometry and set(found.photometry) == set(schema.photometry):
+        raise PhotozError(f"The bands are in another order than in training. List them as {list(schema.photometry)}.")
+    return test_catalog or catalog

@@ -1,0 +1,81 @@
+"""Score saved runs again, on their own test rows or on another catalogue."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from photoz.catalog import Catalog
+from photoz.catalog.split import shared_objects
+from photoz.errors import PhotozError
+from photoz.estimator import load
+from photoz.formats import write_table
+from photoz.runs import Run, find_runs
+from photoz.runs.leaderboard import Leaderboard, comparable
+from photoz.runs.scores import score
+from photoz.workflows.catalogs import catalog_like
+from photoz.workflows.splitting import report_dropped
+
+log = logging.getLogger(__name__)
+
+
+def evaluate(folder: Path, catalog: dict[str, Any], trusted: Sequence[str], output: Path | None) -> list[Leaderboard]:
+    """One leaderboard for each group of runs that share their rows. `catalog` holds the `catalog.*` keys given."""
+    runs = find_runs(folder)
+    if output and len(runs) > 1:
+        raise PhotozError(
+            f"output takes one run's predictions, and {folder} holds {len(runs)}. Set run to one of them."
+        )
+    if output and output.exists():
+        raise PhotozError(f"{output} already exists. Set output to a new file.")
+    boards = []
+    for group in comparable(runs):
+        if catalog:
+            scored = [_score_elsewhere(run, catalog, trusted) for run in group]
+        else:
+            scored = [_rescore(run, trusted) for run in group]
+        boards.append(Leaderboard.of(group, scored))
+        if output:
+            write_table(scored[0][0], output)
+    return boards
+
+
+def _rescore(run: Run, trusted: Sequence[str]) -> tuple[pa.Table, dict[str, Any]]:
+    table, scores = score(load(run.folder, trusted), run.test_rows())
+    return table, run.record | scores
+
+
+def _score_elsewhere(run: Run, changes: dict[str, Any], trusted: Sequence[str]) -> tuple[pa.Table, dict[str, Any]]:
+    model = load(run.folder, trusted)
+    catalog = catalog_like(model.schema, run.config["catalog"], changes | {"weight": None})
+    catalog = _without_absent_columns(catalog, changes)
+    galaxies, counts = catalog.labeled()
+    report_dropped(catalog, counts)
+    seen = shared_objects(galaxies, run.training_rows())
+    if len(seen) - seen.sum() < 2:
+        raise PhotozError(
+            f"{run.name} was trained on {seen.sum():,} of the {len(seen):,} galaxies in {catalog.name}, which leaves "
+            "too few for a fair score. Give a catalogue of other galaxies, or none to score the run's test rows."
+        )
+    if seen.any():
+        log.info("%s: left out %s of %s galaxies that it was trained on", run.name, f"{seen.sum():,}", f"{len(seen):,}")
+    table, scores = score(model, galaxies.take(~seen))
+    return table, scores | {
+        "catalog": catalog.name,
+        "simulated": catalog.simulated,
+        "baseline": catalog.schema.baseline,
+    }
+
+
+def _without_absent_columns(catalog: Catalog, changes: dict[str, Any]) -> Catalog:
+    """Scoring needs photometry and redshifts; the file may lack the training catalogue's other columns."""
+    absent: dict[str, Any] = {}
+    for roles in (["id"], ["baseline"], ["ra", "dec"]):
+        names = [getattr(catalog.schema, role) for role in roles if role not in changes]
+        if any(name and not catalog.source.find(name) for name in names):
+            absent |= dict.fromkeys(roles)
+    schema = replace(catalog.schema, **absent)
+    return Catalog(catalog.source, schema, catalog.selection, catalog.name, catalog.simulated)

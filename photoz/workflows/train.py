@@ -1,0 +1,110 @@
+"""Train one model: read, split, fit, save, reload, score the untouched test rows, write the run."""
+
+import logging
+import platform
+import time
+from dataclasses import asdict, dataclass
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+import photoz
+from photoz.catalog import open_catalogs
+from photoz.catalog.split import Split
+from photoz.configs import build
+from photoz.estimator import PhotoZ, load
+from photoz.formats import write_table
+from photoz.runs import Run
+from photoz.runs import run as names
+from photoz.runs.rows import as_column, fingerprint, write_galaxies
+from photoz.runs.scores import all_metrics, score
+from photoz.runs.writing import Draft, claim
+from photoz.tracking import Tracker, Tracking, track
+from photoz.workflows.splitting import SplitRows, split_catalog
+
+log = logging.getLogger(__name__)
+
+LIBRARIES = ("numpy", "scipy", "scikit-learn", "lightgbm", "torch", "pytorch-lightning", "pyarrow", "astropy")
+
+
+@dataclass(frozen=True)
+class Job:
+    """
+    config   conf/train.yaml, composed
+    choices  the option chosen in each config group, such as {"model": "lgbm"}
+    sweep    the folder of the sweep that the job is part of
+    command  a shell command that repeats this job alone
+    """
+
+    config: dict[str, Any]
+    choices: dict[str, str]
+    folder: Path
+    sweep: Path | None
+    command: str
+
+
+def train(job: Job) -> Run:
+    config = job.config
+    split, tracking = build(Split, config["split"], "split."), build(Tracking, config["wandb"], "wandb.")
+    catalog, test_catalog = open_catalogs(config["catalog"])
+    with claim(job.folder, config["overwrite"]) as draft:
+        rows = split_catalog(catalog, test_catalog, split, config["seed"])
+        settings = {"name": job.choices["model"]} | config["model"]
+        model = PhotoZ(model=settings, data=config["data"], seed=config["seed"], **asdict(catalog.schema))
+        log.info(
+            "Training %s on %s%s, data=%s: %s training and %s test rows",
+            *(job.choices["model"], catalog.name, " (simulated)" * catalog.simulated, job.choices["data"]),
+            *(f"{len(rows.training):,}", f"{len(rows.test):,}"),
+        )
+        group = job.sweep.resolve().name if job.sweep else None
+        with track(tracking, job.folder, group, config | {"choices": job.choices}) as tracker:
+            labels = {"catalog": catalog.name, "simulated": catalog.simulated, "baseline": catalog.schema.baseline}
+            record = labels | _fit_and_score(model, rows, draft, tracker)
+            run = draft.finish(record | _provenance(job))
+            tracker.summarize(run)
+    return run
+
+
+def _fit_and_score(model: PhotoZ, rows: SplitRows, draft: Draft, tracker: Tracker) -> dict[str, Any]:
+    curves = []
+
+    def on_step(step: int, losses: dict[str, float]) -> None:
+        curves.extend({"step": step, "name": name, "value": value} for name, value in losses.items())
+        tracker.step(step, losses)
+
+    started = time.perf_counter()
+    model.fit_galaxies(rows.training, rows.groups, on_step)
+    seconds = time.perf_counter() - started
+    own_types = model.save(draft.stage / names.MODEL)
+    # Scoring the reloaded model makes the run's figures those of what was saved.
+    predictions, scores = score(load(draft.stage / names.MODEL, own_types), rows.test)
+
+    fit = model.record_
+    held = rows.training.take(fit.validation_rows)
+    validation = {"row": fit.validation_rows, "z_spec": held.z, "z_phot": fit.validation_z_phot}
+    validation["z_quantiles"] = fit.validation_pdf.quantiles
+    write_table(predictions, draft.stage / names.PREDICTIONS)
+    write_table(
+        pa.table({name: as_column(values) for name, values in validation.items()}), draft.stage / names.VALIDATION
+    )
+    write_galaxies(rows.training, draft.stage / names.TRAINING_ROWS)
+    write_galaxies(rows.test, draft.stage / names.TEST_ROWS)
+    if curves:
+        write_table(pa.Table.from_pylist(curves), draft.stage / names.CURVES)
+    return scores | {
+        "validation": all_metrics(fit.validation_z_phot, fit.validation_pdf, held.z, held.weight),
+        "counts": rows.counts | fit.counts,
+        "features": model.pipeline.features.columns,
+        "notes": fit.notes,
+        "third_party_types": own_types,
+        "fit_seconds": seconds,
+        "fingerprints": rows.fingerprints | {"validation_rows": fingerprint(held.mags, held.z)},
+    }
+
+
+def _provenance(job: Job) -> dict[str, Any]:
+    versions = {"photoz": photoz.__version__, "python": platform.python_version()}
+    versions |= {name: metadata.version(name) for name in LIBRARIES}
+    return {"choices": job.choices, "command": job.command, "config": job.config, "versions": versions}
