@@ -12,5 +12,5 @@ class ReadOptions:
     names: Sequence[str] | None = None  # text: every column's name, in order; replaces any header
     table: str | int | None = None  # FITS extension, HDF5 group or dataset, or VOTable table
     delimiter: str | None = None  # text: one character, "tab" or "whitespace"
-    decimal: str | None = None  # text: "." or ","
+    decimal: str | None = None  # text: "point" or "comma"
     encoding: str | None = None  # text: a Python codec's name, if not UTF-8

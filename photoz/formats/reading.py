@@ -1,33 +1,31 @@
-"""Choose the reader for a path or an object."""
+"""Open whatever holds a table."""
 
+import os
 from pathlib import Path
 from typing import Any
 
-from photoz.errors import PhotozError
+from photoz.errors import PhotozError, closest
+from photoz.formats.detection import open_file
+from photoz.formats.folder import FolderSource
 from photoz.formats.memory import MemorySource
 from photoz.formats.options import ReadOptions
 from photoz.formats.source import Source, readable
 
 
 def open_table(source: Any, options: ReadOptions | None = None) -> Source:
-    if not isinstance(source, str | Path):
+    """A file, a folder, a table in memory (pandas, astropy, pyarrow, a dict of arrays) or a Source, as a Source."""
+    if isinstance(source, Source):
+        return source
+    if not isinstance(source, str | os.PathLike):
         return MemorySource(source)
-    path = Path(source)
-    if not path.exists():
-        raise PhotozError(f"{path} does not exist.")
-    with readable(path.name):
-        if path.suffix in (".parquet", ".pq"):
-            import pyarrow.parquet as pq
-
-            return MemorySource(pq.read_table(path), path.name)
-        if ".fits" in path.suffixes:
-            from astropy.table import Table
-
-            table = Table.read(path)
-            flat = {}
-            for label, column in table.columns.items():
-                flat |= {label: column} if column.ndim == 1 else {f"{label}.{i}": c for i, c in enumerate(column.T)}
-            return MemorySource(flat, path.name)
-        import pyarrow.csv
-
-        return MemorySource(pyarrow.csv.read_csv(path), path.name)
+    if "://" in str(source):
+        raise PhotozError(f"{source} is an address. Download the catalog, and give the path of the copy.")
+    path = Path(source).expanduser()
+    with readable(str(path)):
+        if not path.exists():
+            near = [each.name for each in path.parent.iterdir()] if path.parent.is_dir() else None
+            advice = f"Nor does {path.parent}." if near is None else closest(path.name, near)
+            raise PhotozError(f"{path} does not exist. {advice}")
+        if not (path.is_dir() or path.is_file()):
+            raise PhotozError(f"{path} is a pipe or a device, which can be read only once. Save it as a file first.")
+        return (FolderSource if path.is_dir() else open_file)(path, path.name or str(path), options or ReadOptions())

@@ -1,5 +1,6 @@
 """What every format shares: columns asked for by name, vector elements, and chunks of a fixed length."""
 
+import zlib
 from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -8,9 +9,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from photoz.errors import PhotozError, closest
-from photoz.formats.arrays import element
+from photoz.formats.arrays import Column, blanked, elements, flattened, plain
 
 
 class Stored(NamedTuple):
@@ -44,10 +46,17 @@ class Source(ABC):
             self.columns += labels
             if unit:
                 self.units |= dict.fromkeys(labels, unit)
+        if not self.columns:
+            raise PhotozError(f"{name} has no columns.")
+        # astropy saves a masked column as NAME, with any value in the masked cells, and a boolean NAME.mask.
+        shapes = {(label, width): position for position, (label, width, _) in enumerate(self.stored)}
+        self._masks = {
+            at: shapes[mask] for (label, width), at in shapes.items() if (mask := (f"{label}.mask", width)) in shapes
+        }
 
     @abstractmethod
-    def pieces(self, positions: list[int], rows: int | None) -> Iterator[pa.Table]:
-        """The stored columns at `positions` (ascending), as one table or more with the same types.
+    def pieces(self, positions: list[int], rows: int | None) -> Iterator[Sequence[Column]]:
+        """The stored columns at `positions` (ascending), in one piece or more, all with the same types.
 
         `rows` is about how many rows the caller wants in memory at once; None means all.
         """
@@ -67,7 +76,7 @@ class Source(ABC):
 
     def read(self, columns: Sequence[str] | None = None) -> pa.Table:
         """All rows of `columns` (default: every column), under the names asked for."""
-        return pa.concat_tables(self._selected(self._locate(columns), None))
+        return _joined(list(self._selected(self._locate(columns), None)))
 
     def chunks(self, columns: Sequence[str] | None, rows: int) -> Iterator[pa.Table]:
         """What `read` gives, `rows` at a time: only the last is shorter, and a table with no rows gives one chunk."""
@@ -95,12 +104,36 @@ class Source(ABC):
 
     def _selected(self, places: dict[str, tuple[int, int | None]], rows: int | None) -> Iterator[pa.Table]:
         # With no column asked for, one is still read, so that the result has the right number of rows.
-        positions = sorted({position for position, _ in places.values()}) or [0]
+        wanted = {position for position, _ in places.values()} or {0}
+        masks = {at: self._masks[at] for at in wanted if at in self._masks}
+        positions = sorted(wanted | set(masks.values()))
         with readable(self.name):
             for piece in self.pieces(positions, rows):
-                held = dict(zip(positions, piece.columns, strict=True))
-                arrays = [held[at] if index is None else element(held[at], index) for at, index in places.values()]
-                yield pa.Table.from_arrays(arrays, names=list(places)) if places else piece.select([])
+                cells = {at: self._cells(at, column) for at, column in zip(positions, piece, strict=True)}
+                for at, mask in masks.items():
+                    if cells[mask].type == pa.bool_():
+                        cells[at] = blanked(cells[at], cells[mask])
+                arrays = [_picked(cells[at], self.stored[at].width, index) for at, index in places.values()]
+                yield pa.Table.from_arrays(arrays, names=list(places)) if places else _bare(len(piece[0]))
+
+    def _cells(self, position: int, column: Column) -> Column:
+        """A column's values, or its vectors' values end to end."""
+        name, width, _ = self.stored[position]
+        if width is None:
+            return plain(column)
+        lengths = pc.min_max(pc.list_value_length(column)).as_py()
+        if other := set(lengths.values()) - {width, None}:
+            raise PhotozError(
+                f"Column {name!r} of {self.name} holds vectors of {width} values and of {other.pop()}. "
+                "Give every row the same number, with blanks for those that are missing."
+            )
+        return plain(flattened(column, width))
+
+
+def _picked(cells: Column, width: int | None, index: int | None) -> Column:
+    if width is None:
+        return cells
+    return pa.FixedSizeListArray.from_arrays(cells, width) if index is None else elements(cells, width, index)
 
 
 @contextmanager
@@ -110,7 +143,12 @@ def readable(name: str) -> Iterator[None]:
         yield
     except PermissionError as error:
         raise PhotozError(f"{name} cannot be read: permission denied.") from error
-    except (OSError, EOFError, ValueError, pa.ArrowException) as error:
+    except UnicodeError as error:
+        raise PhotozError(
+            f"{name} is not {getattr(error, 'encoding', 'valid').upper()} text. Save it as UTF-8, or set "
+            "catalog.encoding (such as latin-1 or utf-16). If it is a spreadsheet or an archive, save it as CSV."
+        ) from error
+    except (OSError, EOFError, ValueError, zlib.error, pa.ArrowException) as error:
         raise PhotozError(
             f"{name} cannot be read: {str(error).strip().rstrip('.')}. "
             "It may be truncated or damaged: copy or download it again."
@@ -123,6 +161,17 @@ def spans(length: int, rows: int | None) -> Iterator[slice]:
     return (slice(start, min(start + step, length)) for start in range(0, max(length, 1), step))
 
 
+def _joined(tables: list[pa.Table]) -> pa.Table:
+    if tables[0].num_columns:
+        return pa.concat_tables(tables)
+    return _bare(sum(table.num_rows for table in tables))
+
+
+def _bare(rows: int) -> pa.Table:
+    """Rows without columns. Arrow forgets how many there are when it joins such tables."""
+    return pa.Table.from_arrays([pa.nulls(rows)], names=[""]).select([])
+
+
 def _regrouped(pieces: Iterable[pa.Table], rows: int) -> Iterator[pa.Table]:
     held: list[pa.Table] = []
     count, started = 0, False
@@ -130,9 +179,26 @@ def _regrouped(pieces: Iterable[pa.Table], rows: int) -> Iterator[pa.Table]:
         held.append(piece)
         count += piece.num_rows
         if count >= rows:
-            joined = pa.concat_tables(held)
+            joined = _joined(held)
             full, count = count - count % rows, count % rows
             yield from (joined.slice(start, rows) for start in range(0, full, rows))
             held, started = [joined.slice(full, count)] if count else [], True
     if count or not started:
-        yield pa.concat_tables(held)
+        yield _joined(held)
+
+
+def choose_table(tables: Mapping[int, str], wanted: str | int | None, name: str) -> int:
+    """The number of the table that `catalog.table` gives by name or number, or of the only one."""
+    if not tables:
+        raise PhotozError(f"{name} holds no table. If it should, it may be truncated: copy or download it again.")
+    if wanted is None:
+        found = list(tables)
+    else:
+        key = str(wanted).strip("/").casefold()
+        found = [at for at, label in tables.items() if label.strip("/").casefold() == key]
+        found = found or [at for at in tables if str(at) == key]
+    if len(found) == 1:
+        return found[0]
+    listed = ", ".join(f"{label!r} ({at})" for at, label in tables.items())
+    problem = "holds several tables" if found else f"has no table {wanted!r}"
+    raise PhotozError(f"{name} {problem}. Set catalog.table to the name or number of one: {listed}.")

@@ -1,0 +1,112 @@
+"""What the cells of a text table hold: numbers, exact integers, booleans, text, or nothing."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from photoz.formats.arrays import Column, blanked, try_cast
+
+# Blank in a column of numbers. In a column of text they are text, except the first.
+BLANKS: tuple[str, ...] = (
+    "",
+    "nan",
+    "NaN",
+    "NAN",
+    "NA",
+    "N/A",
+    "n/a",
+    "#N/A",
+    "<NA>",
+    "null",
+    "NULL",
+    "Null",
+    "None",
+    "\\N",
+    "INDEF",
+)
+BLANKS += ("-", "--", "---", "...")
+BOOLEANS = ("true", "false", "True", "False", "TRUE", "FALSE")
+NUMBER = re.compile(r"[+-]?((\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?|inf|infinity|nan)", re.IGNORECASE | re.ASCII)
+_INTEGER = re.compile(r"[+-]?\d+")
+# Integers that a number would not give back as they were written: leading zeros, or more digits than a float holds.
+_EXACT = r"^(0\d+|[+-]?\d{16,})$"
+# In order of preference.
+_TYPES = (pa.int64(), pa.uint64(), pa.float64(), pa.bool_(), pa.string())
+
+# A spreadsheet runs a cell that starts like this, unless an apostrophe comes first.
+_FORMULA = r"'*[=+\-@\t\r]"
+
+
+def evident_type(cells: Sequence[str]) -> pa.DataType | None:
+    """The type that a column's first cells prove. None if only the whole column can tell: 1, 2, 3 may go on 4.5."""
+    filled = [cell for cell in cells if cell not in BLANKS]
+    found = [cell for cell in filled if NUMBER.fullmatch(cell)]
+    if any(re.match(_EXACT, cell) for cell in found):
+        return None
+    if 2 * len(found) >= len(filled) and not all(map(_INTEGER.fullmatch, found)):
+        return pa.float64()
+    return pa.string() if set(filled) - set(found) - set(BOOLEANS) else None
+
+
+def fitting_types(text: Column, decimal: str) -> set[pa.DataType]:
+    """The types that hold every cell without loss."""
+    fitting = {pa.string()}
+    if (integers := _integers(text)) is None:
+        text = _as_numbers(text, decimal)
+        integers = _integers(text)
+    if text.null_count == len(text):
+        return set(_TYPES)
+    if integers is not None:
+        low, high = pc.min_max(integers).as_py().values()
+        holds = {pa.int64(): high < 2**63, pa.uint64(): low >= 0, pa.float64(): max(-low, high) < 10**15}
+        return fitting | {kind for kind, held in holds.items() if held}
+    if try_cast(text, pa.float64()) is not None:
+        return fitting if pc.any(pc.match_substring_regex(text, _EXACT)).as_py() else fitting | {pa.float64()}
+    return fitting | {pa.bool_()} if pc.all(pc.is_in(text.drop_null(), pa.array(BOOLEANS))).as_py() else fitting
+
+
+def best_type(parts: Iterable[set[pa.DataType]]) -> pa.DataType:
+    """The narrowest type that fits every part of a column."""
+    shared = set(_TYPES).intersection(*parts)
+    return next(kind for kind in _TYPES if kind in shared)
+
+
+def converted(text: Column, kind: pa.DataType, decimal: str) -> Column:
+    if kind == pa.string():
+        return _unguarded(text)
+    values = try_cast(text, kind) if pa.types.is_integer(kind) else None
+    return _as_numbers(text, decimal).cast(kind) if values is None else values
+
+
+def guarded(text: Column) -> Column:
+    """Text with an apostrophe before each cell that a spreadsheet would run as a formula. Reading removes it."""
+    risky = pc.match_substring_regex(text, f"^{_FORMULA}")
+    if not pc.any(risky).as_py():
+        return text
+    risky = pc.and_not(risky, pc.match_substring_regex(text, r"^[+-]\d+\.?\d*$"))
+    return pc.if_else(risky, pc.utf8_replace_slice(text, 0, 0, "'"), text)
+
+
+def _unguarded(text: Column) -> Column:
+    if not pc.any(pc.starts_with(text, "'")).as_py():
+        return text
+    return pc.replace_substring_regex(text, f"^'({_FORMULA})", r"\1")
+
+
+def _integers(text: Column) -> Column | None:
+    """The cells as integers, unless one is no integer or has leading zeros (or is hexadecimal, which Arrow accepts)."""
+    zeros = text.filter(pc.starts_with(text, "0"))
+    if (pc.max(pc.binary_length(zeros)).as_py() or 0) > 1:
+        return None
+    signed = try_cast(text, pa.int64())
+    return try_cast(text, pa.uint64()) if signed is None else signed
+
+
+def _as_numbers(text: Column, decimal: str) -> Column:
+    text = blanked(text, pc.is_in(text, pa.array(BLANKS)))
+    if decimal == ".":
+        return text
+    # Beside decimal commas a point groups thousands, so it must not pass as a decimal point.
+    return pc.replace_substring(pc.replace_substring(text, ".", "'"), ",", ".")

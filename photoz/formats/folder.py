@@ -1,0 +1,135 @@
+"""A folder of tables in one format, or a HATS catalog, read as one table."""
+
+import logging
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from urllib.parse import unquote
+
+import pyarrow as pa
+
+from photoz.errors import PhotozError
+from photoz.formats.arrays import Column, try_cast
+from photoz.formats.detection import format_by_suffix, named_format, open_file
+from photoz.formats.options import ReadOptions
+from photoz.formats.source import Source, Stored
+
+log = logging.getLogger(__name__)
+
+_NO_TABLE = re.compile(r"(readme|licen[cs]e).*|.*\.(md|json|ya?ml|log|crc|md5|sha\d*(sum)?|html|pdf|png|py|sh)", re.I)
+
+
+class FolderSource(Source):
+    """The first file gives the columns; every file must have those that are asked for, in any order."""
+
+    def __init__(self, folder: Path, name: str, options: ReadOptions) -> None:
+        self._folder, self._options = folder, options
+        self.name = name
+        files = member_files(folder, options.format)
+        first = self._open(files[0])
+        self._own = len(first.stored)
+        # Partitioning moves a column out of the files and into folder names such as class=GALAXY.
+        keys = [_partition_keys(path.relative_to(folder)) for path in files]
+        shared = [key for key in keys[0] if first.find(key) is None and all(key in each for each in keys)]
+        self._partitions = [_partition_values([each[key] for each in keys]) for key in shared]
+        super().__init__(name, [*first.stored, *map(Stored, shared)], files, first.metadata)
+
+    def pieces(self, positions: list[int], rows: int | None) -> Iterator[Sequence[Column]]:
+        own = [self.stored[at] for at in positions if at < self._own]
+        names = [column.name for column in own]
+        members = [self._member(path, own) for path in self.files]
+        tables = [] if rows else [member.read(names) for member in members]
+        # A first look at every file finds a fault before any work is done, and types that suit all the chunks.
+        schemas = [table.schema for table in tables] or [next(member.chunks(names, 1)).schema for member in members]
+        types = [self._shared_type(label, {schema.field(label).type for schema in schemas}) for label in names]
+        partitions = [self._partitions[at - self._own] for at in positions if at >= self._own]
+        for index, member in enumerate(members):
+            for table in member.chunks(names, rows) if rows else [tables[index]]:
+                columns = [self._cast(table, label, kind, member) for label, kind in zip(names, types, strict=True)]
+                yield columns + [pa.repeat(values[index], table.num_rows) for values in partitions]
+
+    def _open(self, path: Path) -> Source:
+        name = str(Path(self.name, path.relative_to(self._folder)))
+        return open_file(path, name, replace(self._options, format=None))
+
+    def _member(self, path: Path, wanted: list[Stored]) -> Source:
+        member = self._open(path)
+        for column in wanted:
+            label = column.name if column.width is None else f"{column.name}.0"
+            unit = member.units.get(member.find(label) or "")
+            if unit and column.unit and unit != column.unit:
+                raise PhotozError(
+                    f"Column {column.name!r} is in {unit} in {member.name}, but in {column.unit} in "
+                    f"{self.files[0].name}. Convert the files to one unit."
+                )
+        return member
+
+    def _shared_type(self, label: str, types: set[pa.DataType]) -> pa.DataType:
+        if pa.string() in types:
+            return pa.string()
+        if types == {pa.int64(), pa.uint64()}:
+            return pa.uint64()
+        try:
+            return pa.unify_schemas([pa.schema({label: kind}) for kind in types], promote_options="permissive")[0].type
+        except pa.ArrowException as error:
+            found = " and ".join(sorted(map(str, types)))
+            raise PhotozError(f"The files in {self.name} disagree on column {label!r}: it holds {found}.") from error
+
+    def _cast(self, table: pa.Table, label: str, kind: pa.DataType, member: Source) -> Column:
+        if (column := try_cast(table[label], kind)) is None:
+            raise PhotozError(
+                f"Column {label!r} is {table[label].type} in {member.name}, and cannot be joined exactly to that of "
+                f"the other files as {kind}. Save it with one type in all of them."
+            )
+        return column
+
+
+def member_files(folder: Path, format: str | None = None) -> list[Path]:
+    """The files that hold a folder's rows, subfolders included, with part-2 before part-10."""
+    roots = _hats_partitions(folder) or [folder]
+    found = [
+        path
+        for root in roots
+        for path in root.rglob("*")
+        if not any(part.startswith((".", "_")) for part in path.relative_to(root).parts)
+        and not _NO_TABLE.fullmatch(path.name)
+        and not path.is_dir()
+    ]
+    formats = {path: format_by_suffix(path) for path in found}
+    known = {named_format(format)} if format else set(formats.values()) - {None}
+    if len(known) > 1:
+        raise PhotozError(
+            f"{folder} holds tables in several formats: {', '.join(sorted(map(str, known)))}. "
+            "Keep one format to a folder, or choose one with catalog.format."
+        )
+    files = [path for path in found if formats[path] in known] or [path for path in found if formats[path] is None]
+    if not files:
+        raise PhotozError(f"{folder} holds no {format or 'table'} files.")
+    if others := sorted(set(found) - set(files)):
+        log.warning("%s: passed over %d files of another kind, such as %s.", folder, len(others), others[0].name)
+    return sorted(files, key=_natural_order)
+
+
+def _hats_partitions(folder: Path) -> list[Path]:
+    """A HATS catalog's rows are under dataset/Norder=*; its margins, indexes and thumbnail repeat some of them."""
+    if (collection := folder / "collection.properties").is_file():
+        primary = re.search(r"^hats_primary_table_url\s*=\s*(.+?)\s*$", collection.read_text("utf-8"), re.MULTILINE)
+        if primary is None or not (folder := folder / Path(primary[1]).name).is_dir():
+            raise PhotozError(f"{collection} names no main catalog beside it. Give that catalog's own folder.")
+    return [*folder.glob("dataset/Norder=*"), *folder.glob("Norder=*")]
+
+
+def _natural_order(path: Path) -> tuple[list[str | int], Path]:
+    return [int(part) if index % 2 else part for index, part in enumerate(re.split(r"(\d+)", path.as_posix()))], path
+
+
+def _partition_keys(path: Path) -> dict[str, str]:
+    return {key: unquote(value) for key, _, value in (part.partition("=") for part in path.parent.parts) if value}
+
+
+def _partition_values(values: list[str]) -> pa.Array:
+    from photoz.formats import cells
+
+    text = pa.array([None if value == "__HIVE_DEFAULT_PARTITION__" else value for value in values], pa.string())
+    return cells.converted(text, cells.best_type([cells.fitting_types(text, ".")]), ".")

@@ -1,0 +1,111 @@
+"""How a text table is laid out, judged from its first lines: delimiter, header, decimal mark and column types."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import pyarrow as pa
+
+from photoz.errors import PhotozError
+from photoz.formats.cells import NUMBER, evident_type
+from photoz.formats.options import ReadOptions
+from photoz.formats.rows import DELIMITERS, Row, Sample, best_sample, describe, is_comment, split_rows, unpadded
+
+
+@dataclass(frozen=True)
+class Layout:
+    names: list[str]
+    types: list[pa.DataType | None]  # None: only the whole column can tell
+    delimiter: str
+    decimal: str
+    start: int  # lines before the first row
+    fields: int  # in a usual row: more than the names if rows end in a delimiter
+    named: bool = True  # False: the names are col1, col2, ...
+    shortest_end: int = 0  # a last cell shorter than this, with no line end after it, has been cut
+
+
+def find_layout(lines: Sequence[str], name: str, options: ReadOptions) -> Layout:
+    sample = best_sample(lines, name, options.delimiter)
+    header = sample.header or _comment_header(lines, sample)
+    if not sample.body and not header:
+        raise PhotozError(f"{name} is empty: it has neither a header nor rows.")
+    if options.names:
+        names = [str(label) for label in options.names]
+        _check_width(f"catalog.names lists {len(names)} names", len(names), sample, name)
+    elif header:
+        names = _names(header.cells)
+        _check_width(f"its header on line {header.line + 1} has {len(names)} names", len(names), sample, name)
+    else:
+        names = [f"col{index + 1}" for index in range(sample.filled)]
+    rows = [row.cells for row in sample.body if len(row.cells) >= len(names)]
+    columns = [[cells[index] for cells in rows] for index in range(len(names))]
+    types = [evident_type(column) for column in columns]
+    floats = [cell for column, kind in zip(columns, types, strict=True) if kind == pa.float64() for cell in column]
+    return Layout(
+        names,
+        types,
+        sample.delimiter,
+        _decimal(floats, name, options.decimal),
+        start=sample.body[0].line if sample.body else len(lines),
+        fields=max(sample.fields, len(names)),
+        named=bool(options.names or header),
+        shortest_end=_shortest_end([cells[-1] for cells in rows[:-1]]) if types[-1] == pa.float64() else 0,
+    )
+
+
+def _comment_header(lines: Sequence[str], sample: Sample) -> Row | None:
+    """The comment above the rows that best names the columns; the last comment if none has enough names."""
+    end = sample.body[0].line if sample.body else len(lines)
+    found = [
+        Row(number, unpadded(row.cells))
+        for number, line in enumerate(lines[:end])
+        if is_comment(line)
+        # The header need not use the rows' delimiter: ANNz2 writes semicolons above commas.
+        for delimiter in dict.fromkeys((sample.delimiter, *DELIMITERS))
+        for row in split_rows([line.lstrip().lstrip("#").lstrip(" ")], delimiter)
+    ]
+
+    def rank(row: Row) -> tuple[int, int]:
+        """Distinct names, unlike a line of units or numbers, and few plain words, unlike a sentence."""
+        names = {cell for cell in row.cells if not NUMBER.fullmatch(cell)}
+        return len(names), -sum(cell.isalpha() and len(cell) > 3 for cell in row.cells)
+
+    fitting = [row for row in found if sample.fits(len(row.cells))]
+    return max(fitting or [row for row in found if row.line == found[-1].line], key=rank, default=None)
+
+
+def _names(cells: list[str]) -> list[str]:
+    names = [re.sub(r"^'(?=[=+\-@])", "", cell) or f"col{index + 1}" for index, cell in enumerate(unpadded(cells))]
+    typed = [re.fullmatch(r"U?[BCDFILS]:(.+)", label) for label in names]  # ANNz2 writes F:MAG_U for a float
+    return [match[1] for match in typed if match] if all(typed) else names
+
+
+def _check_width(claim: str, names: int, sample: Sample, name: str) -> None:
+    if not sample.fits(names):
+        raise PhotozError(
+            f"The rows of {name} have {sample.fields} fields (split at {describe(sample.delimiter)}), but {claim}, so "
+            "values could land under the wrong names. Give one name for each field, in the header or in "
+            "catalog.names; if the rows are split wrongly, set catalog.delimiter."
+        )
+
+
+def _decimal(cells: list[str], name: str, decimal: str | None) -> str:
+    if decimal is not None:
+        if decimal not in (".", ",", "point", "comma"):
+            raise PhotozError(f"catalog.decimal={decimal!r} must be point or comma.")
+        return "," if decimal in (",", "comma") else "."
+    commas = [cell for cell in cells if "," in cell and NUMBER.fullmatch(cell)]
+    if len(commas) <= sum("." in cell for cell in cells):
+        return "."
+    if all(re.fullmatch(r"[+-]?[1-9]\d{0,2},\d{3}", cell) for cell in commas):
+        raise PhotozError(
+            f"In {name} the comma in {commas[0]!r} could be a decimal mark or could group thousands. "
+            "If it is a decimal mark, set catalog.decimal=comma; if not, save the numbers without it."
+        )
+    return ","
+
+
+def _shortest_end(cells: list[str]) -> int:
+    """Numbers written to a fixed precision show a cut of one character; others need a margin."""
+    lengths = {len(cell) for cell in cells}
+    return 0 if len(cells) < 20 else min(lengths) - (len(lengths) > 1)

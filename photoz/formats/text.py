@@ -1,0 +1,193 @@
+"""CSV, TSV and whitespace tables. pyarrow parses blocks of whole rows; an untidy block is tidied or refused first."""
+
+import codecs
+import csv
+import io
+import logging
+import re
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.csv
+
+from photoz.errors import PhotozError
+from photoz.formats import cells
+from photoz.formats.arrays import Column, trimmed
+from photoz.formats.layout import Layout, find_layout
+from photoz.formats.options import ReadOptions
+from photoz.formats.rows import SAMPLE_ROWS, WHITESPACE, Row, describe, is_comment, split_rows
+from photoz.formats.source import Source, Stored
+from photoz.formats.streams import line_blocks
+
+log = logging.getLogger(__name__)
+
+BLOCK_BYTES = 1 << 22
+_HEAD_BYTES = 1 << 16
+
+
+class TextSource(Source):
+    """A column has one type throughout the file, whether it is read whole or in chunks."""
+
+    def __init__(self, path: Path, name: str, options: ReadOptions) -> None:
+        self._path, self._encoding = path, options.encoding
+        head = _head(path, options.encoding)
+        lines = _lines(head)
+        if "\0" in "".join(lines[:SAMPLE_ROWS]):
+            raise UnicodeDecodeError(options.encoding or "utf-8", b"", 0, 1, "null byte")
+        self._layout, stored = self.describe(lines, name, options)
+        self._types = list(self._layout.types)
+        self._skip = sum(map(len, head.splitlines(keepends=True)[: self._layout.start]))
+        if not self._skip and head.startswith(codecs.BOM_UTF8):
+            self._skip = len(codecs.BOM_UTF8)
+        super().__init__(name, stored, [path])
+
+    def describe(self, lines: list[str], name: str, options: ReadOptions) -> tuple[Layout, list[Stored]]:
+        layout = find_layout(lines, name, options)
+        return layout, [Stored(label) for label in layout.names]
+
+    def advice(self, column: str) -> str:
+        if self._layout.named:
+            return super().advice(column)
+        return f"It has no header: list the names of its {len(self.columns)} columns, in order, in catalog.names."
+
+    def pieces(self, positions: list[int], rows: int | None) -> Iterator[Sequence[Column]]:
+        decimal = self._layout.decimal
+        open_ = [at for at in positions if self._types[at] is None]
+        blocks = self._blocks(positions) if rows else list(self._blocks(positions))
+        if open_:
+            # In chunks this costs a pass of its own, but the type of the first chunk must suit the last.
+            parts = [
+                [cells.fitting_types(block[at], decimal) for at in open_]
+                for block in (self._blocks(open_) if rows else blocks)
+            ]
+            for index, at in enumerate(open_):
+                self._types[at] = cells.best_type(part[index] for part in parts)
+        for block in blocks:
+            yield [
+                cells.converted(column, self._types[at], decimal) if column.type == pa.string() else column
+                for at, column in block.items()
+            ]
+
+    def _blocks(self, positions: list[int]) -> Iterator[dict[int, Column]]:
+        """The columns of each block: floats where the layout expects them, and trimmed text elsewhere."""
+        types = {at: kind if _is_float(kind := self._layout.types[at]) else pa.string() for at in positions}
+        empty = True
+        for index, block in enumerate(line_blocks(self._path, self._encoding, BLOCK_BYTES, self._skip)):
+            empty = False
+            self._check_end(block)
+            yield self._parse_as_is(block, types) or self._parse_tidied(block, index, types)
+        if empty:
+            yield {at: pa.nulls(0, kind) for at, kind in types.items()}
+
+    def _parse_as_is(self, block: bytes, types: dict[int, pa.DataType]) -> dict[int, Column] | None:
+        """The fast way. None if the block has anything that pyarrow would refuse or misread."""
+        delimiter = self._layout.delimiter.encode()
+        if b"#" in block and re.search(rb"(?:^|[\r\n])[ \t]*#", block):
+            return None
+        if b'"' in block and (block.count(b'"') % 2 or b' "' in block or self._layout.delimiter == WHITESPACE):
+            return None
+        if self._layout.delimiter == WHITESPACE:
+            block = b"\n".join([b" ".join(line.split()) for line in block.splitlines()])
+        try:
+            columns = self._parse(block, types, self._layout.delimiter, self._layout.fields)
+        except pa.ArrowInvalid:
+            return None
+        blank_row = rb"(?:^|[\r\n])[ \t\"%s]+(?:[\r\n]|$)" % re.escape(delimiter)
+        return (
+            None if all(column.null_count for column in columns.values()) and re.search(blank_row, block) else columns
+        )
+
+    def _parse_tidied(self, block: bytes, index: int, types: dict[int, pa.DataType]) -> dict[int, Column]:
+        """The careful way, which drops comments, blank rows and final delimiters, and names the line of any fault."""
+        lines, width = _lines(block), len(self._layout.names)
+        rows = list(split_rows(lines, self._layout.delimiter, strict=True))
+        for row in rows:
+            if len(row.cells) < width or any(row.cells[width:]):
+                raise PhotozError(f"{self._where(index, row)} {self._shape_fault(row)}")
+        if comments := sum(map(is_comment, lines)):
+            log.info("%s: passed over %d lines that start with # among its rows.", self.name, comments)
+        if not rows:
+            return {at: pa.nulls(0, kind) for at, kind in types.items()}
+        tidy = io.StringIO()
+        csv.writer(tidy).writerows(row.cells[:width] for row in rows)
+        try:
+            return self._parse(tidy.getvalue().encode(), types, ",", width)
+        except pa.ArrowInvalid:
+            self._check_numbers(rows, index, [at for at, kind in types.items() if _is_float(kind)])
+            raise
+
+    def _parse(self, block: bytes, types: dict[int, pa.DataType], delimiter: str, fields: int) -> dict[int, Column]:
+        # Fields beyond the named ones must be empty, which the null type enforces.
+        surplus = dict.fromkeys(range(len(self._layout.names), fields), pa.null())
+        wanted = {str(at): kind for at, kind in (types | surplus).items()}
+        table = pyarrow.csv.read_csv(
+            pa.BufferReader(block),
+            pyarrow.csv.ReadOptions(column_names=[str(at) for at in range(fields)]),
+            pyarrow.csv.ParseOptions(delimiter=delimiter, newlines_in_values=b'"' in block),
+            pyarrow.csv.ConvertOptions(
+                column_types=wanted,
+                include_columns=list(wanted),
+                null_values=cells.BLANKS,
+                decimal_point=self._layout.decimal,
+            ),
+        )
+        return {at: table[str(at)] if _is_float(kind) else trimmed(table[str(at)]) for at, kind in types.items()}
+
+    def _shape_fault(self, row: Row) -> str:
+        if not row.cells:
+            return "has a quotation mark that is not closed where its cell ends. Correct that line."
+        width = len(self._layout.names)
+        found = f"has {len(row.cells)} fields (split at {describe(self._layout.delimiter)}) for {width} column names."
+        if len(row.cells) > width:
+            return f"{found} Correct that line or the header, or put quotes around a cell that holds the delimiter."
+        return f"{found} If the file is truncated, copy it again; if the line is no row, delete it or start it with #."
+
+    def _check_numbers(self, rows: list[Row], index: int, positions: list[int]) -> None:
+        wrong_mark = "," if self._layout.decimal == "." else "."
+        for row in rows:
+            for at in positions:
+                cell = row.cells[at]
+                if cell not in cells.BLANKS and (wrong_mark in cell or not cells.NUMBER.fullmatch(cell)):
+                    mark = f" with the decimal mark {self._layout.decimal!r} (catalog.decimal)" * (wrong_mark in cell)
+                    raise PhotozError(
+                        f"{self._where(index, row)} has {cell!r} in column {self._layout.names[at]!r}, which holds "
+                        f"numbers{mark}. Correct that cell or leave it blank; if the line is no row, start it with #."
+                    )
+
+    def _check_end(self, block: bytes) -> None:
+        """A cut inside the very last number leaves a whole row, so only that number's length can betray it."""
+        if block.endswith((b"\n", b"\r")):
+            return
+        for row in split_rows(_lines(block[max(block.rfind(b"\n"), block.rfind(b"\r")) + 1 :]), self._layout.delimiter):
+            if len(row.cells) == self._layout.fields and len(row.cells[-1]) < self._layout.shortest_end:
+                raise PhotozError(
+                    f"{self.name} looks truncated: it stops without a line end at {row.cells[-1]!r}. "
+                    "Copy it again or, if it is complete, end its last line."
+                )
+
+    def _where(self, index: int, row: Row) -> str:
+        """Lines are counted only here, by reading the file again, so that good files do not pay for it."""
+        earlier = islice(line_blocks(self._path, self._encoding, BLOCK_BYTES, self._skip), index)
+        line = self._layout.start + sum(len(block.splitlines()) for block in earlier) + row.line + 1
+        return f"Line {line} of {self.name}"
+
+
+def _is_float(kind: pa.DataType | None) -> bool:
+    return kind is not None and pa.types.is_floating(kind)
+
+
+def _lines(block: bytes) -> list[str]:
+    return list(io.StringIO(block.decode("utf-8-sig"), newline=""))
+
+
+def _head(path: Path, encoding: str | None) -> bytes:
+    """Enough whole lines to judge the layout by, however many comments come first."""
+    head, rows = [], 0
+    for block in line_blocks(path, encoding, _HEAD_BYTES):
+        head.append(block)
+        rows += sum(bool(line.strip()) and not is_comment(line) for line in _lines(block))
+        if rows > SAMPLE_ROWS:
+            break
+    return b"".join(head)

@@ -1,0 +1,241 @@
+import gzip
+import re
+
+import numpy as np
+import pyarrow as pa
+import pytest
+
+from photoz.errors import PhotozError
+from photoz.formats import ReadOptions, numbers, open_table, text
+
+ROWS = {
+    "id": [1237648704577142822 + index for index in range(150)],
+    "class": ["GALAXY", "STAR", "QSO"] * 50,
+    "g": [round(17.0625 + 0.0313 * index, 4) for index in range(150)],
+    "z": [round(0.01201 + 0.002 * index, 5) for index in range(150)],
+}
+CLEAN = "".join(",".join(map(str, row)) + "\n" for row in [ROWS, *zip(*ROWS.values(), strict=True)])
+HEADER, BODY = CLEAN.split("\n", 1)
+
+
+@pytest.fixture(params=[1 << 22, 700], ids=["one block", "many blocks"])
+def saved(request, tmp_path, monkeypatch):
+    """Opens a file with the given content."""
+    monkeypatch.setattr(text, "BLOCK_BYTES", request.param)
+
+    def save(content, name="galaxies.csv", **options):
+        path = tmp_path / name
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return open_table(path, ReadOptions(**options))
+
+    return save
+
+
+def with_line(number, line, content=CLEAN):
+    lines = content.splitlines()
+    lines[number - 1] = line
+    return "\n".join(lines) + "\n"
+
+
+FORMS = {
+    "clean": CLEAN,
+    "no final newline": CLEAN.rstrip(),
+    "crlf": CLEAN.replace("\n", "\r\n"),
+    "cr": CLEAN.replace("\n", "\r"),
+    "bom": "\ufeff" + CLEAN,
+    "bom before a comment": "\ufeff# " + CLEAN,
+    "tabs": CLEAN.replace(",", "\t"),
+    "bars": CLEAN.replace(",", "|"),
+    "semicolons": CLEAN.replace(",", ";"),
+    "decimal commas": CLEAN.replace(",", ";").replace(".", ","),
+    "decimal commas and tabs": CLEAN.replace(",", "\t").replace(".", ","),
+    "decimal commas and spaces": CLEAN.replace(",", " ").replace(".", ","),
+    "quoted decimal commas": re.sub(r"(\d+)\.(\d+)", r'"\1,\2"', CLEAN),
+    "all quoted": re.sub(r"[^,\n]+", r'"\g<0>"', CLEAN),
+    "padded and quoted": re.sub(r"[^,\n]+", r' "\g<0>"', CLEAN),
+    "padded": CLEAN.replace(",", " , "),
+    "upper case": HEADER.upper() + "\n" + BODY,
+    "aligned": re.sub(r"[^,\n]+,?", lambda cell: cell[0].rstrip(",").rjust(22), CLEAN),
+    "tabs and spaces": CLEAN.replace(",", " \t ", 1).replace(",", "  "),
+    "blank lines": "\n" + CLEAN.replace("\n", "\n\n") + "  \n",
+    "blank rows": ",,,\n" + CLEAN.replace("\n", "\n,,,\n", 90) + ",,,\n",
+    "title": "Galaxies, as exported in 2024\n\n" + CLEAN,
+    "padded title": "Galaxies 2024,,,\n,,,\n" + CLEAN,
+    "title over whitespace": "Release 17\n" + CLEAN.replace(",", " "),
+    "title over a commented header": "Release 17\n# " + CLEAN.replace(",", " "),
+    "excel hint": "sep=;\n" + CLEAN.replace(",", ";"),
+    "skyserver": "#Table1\n" + CLEAN,
+    "comments": "# a, b, c, d\n" + CLEAN.replace("\n", "\n#1,STAR,2.5,3.5\n", 140) + "# end",
+    "long preamble": "# a line about the survey\n" * 4000 + CLEAN,
+    "commented header": "#" + CLEAN,
+    "header among comments": f"# galaxies with good spectra\n# {HEADER}\n# - - mag -\n{BODY}".replace(",", " "),
+    "annz2": "#L:id;C:class;F:g;D:z\n" + BODY,
+    "vizier": f"#INFO\n{HEADER}\n,,mag,\n-----,---,----,--\n{BODY}".replace(",", "\t"),
+    "rows end in commas": HEADER + "\n" + BODY.replace("\n", ",\n"),
+    "all lines end in commas": CLEAN.replace("\n", ",,\n"),
+    "header ends in a comma": HEADER + ",\n" + BODY,
+    "one row ends in a comma": with_line(45, CLEAN.splitlines()[44] + ","),
+    "gzip": gzip.compress(CLEAN.encode()),
+    "joined gzips": gzip.compress(CLEAN[:999].encode()) + gzip.compress(CLEAN[999:].encode()),
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_forms_people_save_read_like_the_clean_file(saved, form):
+    whole = saved(FORMS[form]).read(list(ROWS))
+    assert whole.to_pydict() == ROWS
+    assert pa.concat_tables(saved(FORMS[form]).chunks(list(ROWS), 64)).equals(whole)
+    assert saved(FORMS[form]).read(["class"]).num_rows == 150
+
+
+FAULTS = {
+    "short header": ("id,g,z\n" + BODY, "have 4 fields .* header on line 1 has 3 names"),
+    "short padded header": ("id,g,z,\n" + BODY, "header on line 1 has 3 names"),
+    "short commented header": ("# id g z\n" + BODY.replace(",", " "), "have 4 fields .* 3 names"),
+    "short header under a comment": ("# a b c d\nid g z\n" + BODY.replace(",", " "), "line 2 has 3 names"),
+    "long header": ("n," + CLEAN, "have 4 fields .* 5 names"),
+    "short first row": (with_line(2, "5,17.5,0.1"), "Line 2 .* 3 fields"),
+    "short first row under #": ("#" + with_line(2, "5,STAR"), "Line 2 .* 2 fields"),
+    "short row": (with_line(140, "5,STAR,17.5"), "Line 140 .* 3 fields"),
+    "short whitespace row": (with_line(140, "5,STAR,17.5").replace(",", " "), "Line 140 .* 3 fields"),
+    "long row": (with_line(140, "5,STAR,17,5,0.1"), "Line 140 .* 5 fields"),
+    "cut in a row": (CLEAN[:-12], "Line 151 .* truncated"),
+    "cut in the last number": (CLEAN[:-4], "truncated"),
+    "cut gzip": (gzip.compress(CLEAN.encode())[:-200], "truncated"),
+    "gzip without its checksum": (gzip.compress(CLEAN.encode())[:-4], "truncated"),
+    "open quote": (with_line(140, '5,STAR,17.5,"0.1'), "Line 140 .* quotation mark"),
+    "word among numbers": (with_line(140, "5,STAR,faint,0.1"), "Line 140 .* 'faint' in column 'g'"),
+    "word in the first row": (with_line(2, "5,STAR,faint,0.1"), "Line 2 .* 'faint' in column 'g'"),
+    "repeated header": (CLEAN + CLEAN, "Line 152 .* 'g' in column 'g'"),
+    "mixed decimal marks": (with_line(9, "5;STAR;17.5;0,1", FORMS["decimal commas"]), "Line 9 .*catalog.decimal"),
+    "comma of either kind": ("g;z\n17,125;1,250\n", "thousands.*catalog.decimal"),
+    "no header": (BODY, "no header.* 4 columns.*catalog.names"),
+    "name used twice": ("id,class,g,g\n" + BODY, "2 columns named 'g'"),
+    "names differ in case only": ("id,class,Gmag,GMAG\n" + BODY, "no column 'g'"),
+    "empty": ("", "empty"),
+    "blank": ("\n" * 100, "empty"),
+    "utf-16": (CLEAN.encode("utf-16"), "not UTF-8.*catalog.encoding"),
+    "utf-16 without a mark": (CLEAN.encode("utf-16-le"), "not UTF-8.*catalog.encoding"),
+    "latin-1": (CLEAN.replace("STAR", "étoile").encode("latin-1"), "not UTF-8"),
+    "web page": ("<!DOCTYPE html><p>Not found</p>", "web page"),
+}
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_faults_are_refused_by_name(saved, fault):
+    content, message = FAULTS[fault]
+    with pytest.raises(PhotozError, match=message):
+        saved(content).read(["g"])
+    with pytest.raises(PhotozError, match=message):
+        list(saved(content).chunks(["g"], 50))
+
+
+@pytest.mark.parametrize(
+    ("content", "options"),
+    [
+        (BODY, {"names": list(ROWS)}),
+        ("\ufeff" + BODY.replace(",", " "), {"names": list(ROWS)}),
+        ("a,b,c,d\n" + BODY, {"names": list(ROWS)}),
+        ("0,1,2,3\n" + BODY, {"names": list(ROWS)}),
+        ("# any words\n" + BODY, {"names": list(ROWS)}),
+        ("id,g,z\n" + BODY, {"names": list(ROWS)}),
+        (CLEAN.replace(",", ":"), {"delimiter": ":"}),
+        (CLEAN.replace(",", "\t"), {"delimiter": "tab", "format": "tsv"}),
+        (CLEAN.encode("utf-16"), {"encoding": "utf-16"}),
+    ],
+    ids=range(9),
+)
+def test_options_say_what_the_file_does_not(saved, content, options):
+    assert saved(content, **options).read().to_pydict() == ROWS
+
+
+def test_a_damaged_first_row_is_not_taken_for_a_title(saved):
+    with pytest.raises(PhotozError, match="Line 1 .* 2 fields"):
+        saved("5,STAR\n" + BODY, names=list(ROWS)).read()
+    assert saved("NA,STAR,NA,NA\n" + BODY, names=list(ROWS)).read().num_rows == 151
+
+
+def test_a_declared_decimal_comma_settles_the_doubt(saved):
+    assert saved("g;z\n17,125;1,250\n", decimal="comma").read().to_pydict() == {"g": [17.125], "z": [1.25]}
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"names": ["a", "b"]}, "catalog.names lists 2"),
+        ({"delimiter": "::"}, "one character"),
+        ({"decimal": "dot"}, "point or comma"),
+        ({"encoding": "klingon"}, "unknown"),
+        ({"format": "parket"}, "parquet"),
+    ],
+)
+def test_wrong_options_are_named(saved, options, message):
+    with pytest.raises(PhotozError, match=message):
+        saved(CLEAN, **options)
+
+
+@pytest.mark.parametrize(
+    ("usual", "last", "kind", "expected"),
+    [
+        ("-1", "0.25", pa.float64(), [-1.0, 0.25]),
+        ("", "0.25", pa.float64(), [None, 0.25]),
+        ("1237648704577142823", "", pa.int64(), [1237648704577142823, None]),
+        ("1237648704577142823", "NULL", pa.int64(), [1237648704577142823, None]),
+        ("7", "18446744073709551615", pa.uint64(), [7, 2**64 - 1]),
+        ("1237648704577142823", "1.2e18", pa.string(), ["1237648704577142823", "1.2e18"]),
+        ("7", "123456789012345678901234", pa.string(), ["7", "123456789012345678901234"]),
+        ("7", "007", pa.string(), ["7", "007"]),
+        ("7", "0x1F", pa.string(), ["7", "0x1F"]),
+        ("7", "7b", pa.string(), ["7", "7b"]),
+        ("NGC 1275", "NA", pa.string(), ["NGC 1275", "NA"]),
+        ('"two\nlines, ""quoted"""', '2" wide', pa.string(), ['two\nlines, "quoted"', '2" wide']),
+        ("True", "false", pa.bool_(), [True, False]),
+        ("+1.5", "-inf", pa.float64(), [1.5, -np.inf]),
+        ("1.5", " -- ", pa.float64(), [1.5, None]),
+    ],
+)
+def test_the_last_row_counts_toward_a_columns_type(saved, usual, last, kind, expected):
+    content = "g,r,x\n" + f"17.5,16.5,{usual}\n" * 300 + f"17.5,16.5,{last}\n"
+    whole = saved(content).read(["x"])
+    assert whole["x"].type == kind
+    assert whole["x"].to_pylist() == expected[:1] * 300 + expected[1:]
+    assert pa.concat_tables(saved(content).chunks(["x"], 7)).equals(whole)
+
+
+def test_spaces_in_text_do_not_split_a_delimited_file(saved):
+    table = saved("name\tg\nNGC 1275\t12.5\nUGC 12591\t\n").read()
+    assert table.to_pydict() == {"name": ["NGC 1275", "UGC 12591"], "g": [12.5, None]}
+
+
+def test_quotes_keep_a_whitespace_cell_together(saved):
+    table = saved('name  g\n"NGC  1275"  12.5\nM31  4.5\n').read()
+    assert table.to_pydict() == {"name": ["NGC  1275", "M31"], "g": [12.5, 4.5]}
+
+
+def test_the_first_of_two_commented_headers_names_the_columns(saved):
+    assert saved("# id f_u e_u\n# id F10 E10\n1 2.5 0.5\n").columns == ["id", "f_u", "e_u"]
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        ("g,r\n", {"g": [], "r": []}),
+        ("# g r\n", {"g": [], "r": []}),
+        ("g\n17.5\n", {"g": [17.5]}),
+        ("name,class\nM31,GALAXY\n", {"name": ["M31"], "class": ["GALAXY"]}),
+        (",g\n0,17.5\n", {"col1": [0], "g": [17.5]}),
+        ("id,g,r\na,,\nb,1.5,2.5\n", {"id": ["a", "b"], "g": [None, 1.5], "r": [None, 2.5]}),
+        ("# id,g,r\na,,\nb,1.5,2.5\n", {"id": ["a", "b"], "g": [None, 1.5], "r": [None, 2.5]}),
+        ("g,r,z\n1.5,2.5,\n", {"g": [1.5], "r": [2.5], "z": [None]}),
+        ("g,r\n#N/A,2.5\n1.5,2.5\n", {"g": [None, 1.5], "r": [2.5, 2.5]}),
+    ],
+)
+def test_small_tables(saved, content, expected):
+    assert saved(content).read().to_pydict() == expected
+    assert next(saved(content).chunks(None, 5)).to_pydict() == expected
+
+
+def test_a_word_among_integers_is_named_with_its_row(saved):
+    table = saved("g,n\n" + "17.5,3\n" * 200 + "17.5,three\n").read()
+    with pytest.raises(PhotozError, match="'n' of f.csv must hold numbers, but row 1,201 holds 'three'"):
+        numbers(table, "n", "f.csv", first_row=1000)
