@@ -10,4 +10,5 @@ defaults:
 
 run: ???      # a run's or a sweep's folder
 output: null  # write one run's scored prediction table to this file
+report: true  # rebuild report.html and any missing explanations (not for another catalogue)
 trusted: []   # third-party types that the saved model may hold

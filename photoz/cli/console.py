@@ -31,12 +31,12 @@ def describe(error: BaseException) -> str | None:
     """The message for an error that the user can mend, or None for a bug, which deserves its traceback."""
     if isinstance(error, PhotozError):
         return str(error)
+    if type(error).__module__.partition(".")[0] in ("hydra", "omegaconf", "yaml"):
+        return _describe_config_error(error)
     if isinstance(error, OSError):
         return f"{error}. Check the path, its permissions and the free space."
     if isinstance(error, MemoryError):
         return "Out of memory. Use fewer rows or bands, or a machine with more memory."
-    if type(error).__module__.partition(".")[0] in ("hydra", "omegaconf", "yaml"):
-        return _describe_config_error(error)
     return None
 
 

@@ -49,10 +49,10 @@ def train(job: Job) -> Run:
     config = job.config
     split, tracking = build(Split, config["split"], "split."), build(Tracking, config["wandb"], "wandb.")
     catalog, test_catalog = open_catalogs(config["catalog"])
+    settings = {"name": job.choices["model"]} | config["model"]
+    model = PhotoZ(model=settings, data=config["data"], seed=config["seed"], **asdict(catalog.schema))
     with claim(job.folder, config["overwrite"]) as draft:
         rows = split_catalog(catalog, test_catalog, split, config["seed"])
-        settings = {"name": job.choices["model"]} | config["model"]
-        model = PhotoZ(model=settings, data=config["data"], seed=config["seed"], **asdict(catalog.schema))
         log.info(
             "Training %s on %s%s, data=%s: %s training and %s test rows",
             *(job.choices["model"], catalog.name, " (simulated)" * catalog.simulated, job.choices["data"]),

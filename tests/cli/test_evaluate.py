@@ -1,0 +1,70 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+import photoz
+from photoz.errors import PhotozError
+from photoz.runs import find_runs
+from photoz.runs.leaderboard import Leaderboard
+
+
+@pytest.fixture(scope="module")
+def sweep(train, sdss, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("sweep")
+    table = sdss.assign(z_annz=(sdss.z + 0.01).mask(sdss.index % 2 == 0, -999))
+    outcome = train(folder, "-m", "model.n_estimators=2,300", "catalog.baseline=z_annz", table=table)
+    assert outcome.code == 0, outcome.err
+    return folder, outcome.out
+
+
+def test_a_sweep_ends_in_one_leaderboard_ranked_on_validation_rows(sweep):
+    folder, printed = sweep
+    assert printed.count("Leaderboard") == 1 and printed.index("1_lgbm_full") < printed.index("0_lgbm_full")
+    runs = find_runs(folder)
+    difference, low, high = Leaderboard.of(runs).entries[1].versus["rmse"]
+    assert difference == pytest.approx(runs[0].record["metrics"]["rmse"] - runs[1].record["metrics"]["rmse"], rel=1e-4)
+    assert 0 < low < difference < high
+    runs[0].record["validation"]["rmse"] = 0
+    assert Leaderboard.of(runs).entries[0].name == "0_lgbm_full"
+
+
+def test_the_baseline_is_scored_on_the_rows_that_have_it(sweep):
+    runs = find_runs(sweep[0])
+    board = Leaderboard.of(runs).on_baseline_rows
+    table = runs[1].predictions.to_pandas().dropna()
+    assert board.rows == len(table) < 150 and "baseline (z_annz)" in sweep[1]
+    assert board.entries[0].scores["rmse"] == pytest.approx(0.01, rel=1e-4)
+    assert board.entries[1].scores["rmse"] == pytest.approx(np.sqrt(np.mean((table.z_phot - table.z_spec) ** 2)))
+
+
+def test_runs_with_different_test_rows_are_not_compared(train, tmp_path):
+    outcome = train(tmp_path, "-m", "seed=0,1", "+model.folds=1")
+    assert outcome.code == 0 and "Refusing to compare" in outcome.out and "difference" not in outcome.out
+    with pytest.raises(PhotozError, match="different test rows"):
+        Leaderboard.of(find_runs(tmp_path))
+
+
+def test_a_failed_job_loses_no_other_and_fails_the_sweep(train, tmp_path):
+    outcome = train(tmp_path, "-m", "model.num_leaves=1,8", "+model.folds=1")
+    assert outcome.code == 1 and [run.name for run in find_runs(tmp_path)] == ["1_lgbm_full"]
+
+
+def test_evaluate_repeats_the_leaderboard(sweep, cli):
+    folder, printed = sweep
+    table = printed[: printed.index("Differences")]
+    assert table in cli("evaluate", f"run={folder}", "report=false").out
+
+
+def test_evaluate_on_another_catalogue_leaves_out_training_galaxies(sweep, cli, sdss, tmp_path):
+    folder = sweep[0] / "1_lgbm_full"
+    everything = photoz.sample()
+    new = everything[~everything.id.isin(sdss.id)][:300]
+    trained_on = sdss[sdss.id.isin(find_runs(folder)[0].training_rows().ids.to_numpy())][:40]
+    table = pd.concat([new, trained_on]).drop(columns=["id", "ra", "dec"]).rename(columns={"z": "z_best"})
+    table.to_parquet(tmp_path / "Norder=1 new.parquet")
+    arguments = ["evaluate", f"run={folder}", f"catalog.path={tmp_path}/Norder=1 new.parquet"]
+    cli(*arguments).fails_with("'z'")
+    outcome = cli(*arguments, "catalog.redshift=z_best", f"output={tmp_path}/scored.parquet")
+    expected = photoz.load(folder).predict(new).z_phot.to_numpy()
+    assert "left out 40 of 340" in outcome.err and f"{np.sqrt(np.mean((expected - new.z) ** 2)):.4f}" in outcome.out
+    assert np.array_equal(pd.read_parquet(tmp_path / "scored.parquet").z_phot, expected)
