@@ -147,9 +147,16 @@ def elements(cells: pa.Array, width: int, index: int) -> pa.Array:
     return cells.take(from_numpy(np.arange(index, len(cells), width)))
 
 
+def allocate(shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
+    """An unfilled array in native byte order. Arrow's pool hands out large pages, which are faster to fill."""
+    if dtype.kind not in "biuf":
+        return np.empty(shape, dtype)
+    return np.ndarray(shape, dtype.newbyteorder("="), pa.allocate_buffer(math.prod(shape) * dtype.itemsize))
+
+
 def split_records(blocks: Iterable[np.ndarray], dtype: np.dtype, fields: Sequence[str], rows: int) -> list[np.ndarray]:
     """The `fields` of `rows` records, which arrive in blocks, as contiguous arrays in native byte order."""
-    columns = [np.empty((rows, *dtype[field].shape), dtype[field].base.newbyteorder("=")) for field in fields]
+    columns = [allocate((rows, *dtype[field].shape), dtype[field].base) for field in fields]
     start = 0
     for block in blocks:
         for field, column in zip(fields, columns, strict=True):

@@ -9,24 +9,8 @@ import pyarrow.compute as pc
 from photoz.formats.arrays import Column, blanked, try_cast
 
 # Blank in a column of numbers. In a column of text they are text, except the first.
-BLANKS: tuple[str, ...] = (
-    "",
-    "nan",
-    "NaN",
-    "NAN",
-    "NA",
-    "N/A",
-    "n/a",
-    "#N/A",
-    "<NA>",
-    "null",
-    "NULL",
-    "Null",
-    "None",
-    "\\N",
-    "INDEF",
-)
-BLANKS += ("-", "--", "---", "...")
+BLANKS = ["", "nan", "NaN", "NAN", "NA", "N/A", "n/a", "#N/A", "<NA>", "null", "NULL", "Null", "None", "\\N"]
+BLANKS += ["INDEF", "-", "--", "---", "..."]
 BOOLEANS = ("true", "false", "True", "False", "TRUE", "FALSE")
 NUMBER = re.compile(r"[+-]?((\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?|inf|infinity|nan)", re.IGNORECASE | re.ASCII)
 _INTEGER = re.compile(r"[+-]?\d+")

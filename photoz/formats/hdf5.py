@@ -9,7 +9,7 @@ import h5py
 import numpy as np
 
 from photoz.errors import PhotozError
-from photoz.formats.arrays import RECORD_BLOCK_BYTES, Column, from_numpy, split_records
+from photoz.formats.arrays import RECORD_BLOCK_BYTES, Column, allocate, from_numpy, split_records
 from photoz.formats.astropy_header import declared_units
 from photoz.formats.options import ReadOptions
 from photoz.formats.source import Source, Stored, choose_table, spans
@@ -64,16 +64,29 @@ class Hdf5Source(Source):
             datasets = [node[label] for label in labels] if isinstance(node, h5py.Group) else []
             for span in spans(self._rows, rows):
                 if datasets:
-                    columns = [dataset[span] for dataset in datasets]
+                    columns = [_slice(dataset, span) for dataset in datasets]
                 else:
                     columns = split_records(_records(node, span), node.dtype, labels, span.stop - span.start)
                 yield [from_numpy(_fixed_text(column)) for column in columns]
 
 
+def _slice(dataset: h5py.Dataset, span: slice) -> np.ndarray:
+    values = allocate((span.stop - span.start, *dataset.shape[1:]), dataset.dtype)
+    if values.size:
+        dataset.read_direct(values, span)
+    return values
+
+
 def _records(dataset: h5py.Dataset, span: slice) -> Iterator[np.ndarray]:
     # A block shorter than the file's own chunks would decompress each of them many times.
     step = max(RECORD_BLOCK_BYTES // dataset.dtype.itemsize, dataset.chunks[0] if dataset.chunks else 64)
-    return (dataset[start : min(start + step, span.stop)] for start in range(span.start, span.stop, step))
+    # h5py's indexing builds the record's type anew for each block, which takes longer than the reading.
+    buffer, kind, space = np.empty(step, dataset.dtype), h5py.h5t.py_create(dataset.dtype), dataset.id.get_space()
+    for start in range(span.start, span.stop, step):
+        block = buffer[: span.stop - start]
+        space.select_hyperslab((start,), block.shape)
+        dataset.id.read(h5py.h5s.create_simple(block.shape), space, block, kind)
+        yield block
 
 
 def _tables(file: h5py.File) -> list[str]:

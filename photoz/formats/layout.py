@@ -26,7 +26,9 @@ class Layout:
 
 def find_layout(lines: Sequence[str], name: str, options: ReadOptions) -> Layout:
     sample = best_sample(lines, name, options.delimiter)
-    header = sample.header or _comment_header(lines, sample)
+    header, commented = sample.header, _comment_header(lines, sample)
+    if header is None or (commented and len(unpadded(header.cells)) == 1 < len(commented.cells) == sample.fields):
+        header = commented  # one cell under a commented header is a title
     if not sample.body and not header:
         raise PhotozError(f"{name} is empty: it has neither a header nor rows.")
     if options.names:
@@ -46,7 +48,7 @@ def find_layout(lines: Sequence[str], name: str, options: ReadOptions) -> Layout
         types,
         sample.delimiter,
         _decimal(floats, name, options.decimal),
-        start=sample.body[0].line if sample.body else len(lines),
+        start=sample.start if sample.header else sample.body[0].line if sample.body else len(lines),
         fields=max(sample.fields, len(names)),
         named=bool(options.names or header),
         shortest_end=_shortest_end([cells[-1] for cells in rows[:-1]]) if types[-1] == pa.float64() else 0,

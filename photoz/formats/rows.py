@@ -14,6 +14,7 @@ SAMPLE_ROWS = 100
 WHITESPACE = " "
 # In order of preference: a comma may be a decimal mark, and a space may be padding.
 DELIMITERS = ("\t", ";", "|", ",", WHITESPACE)
+_SPREADSHEET_ERROR = re.compile(r"\s*#(N/A|DIV/0!|VALUE!|REF!|NUM!|NULL!|NAME\?|#{2,}[,;\t]\S)")
 _SPELLED = {"tab": "\t", "\\t": "\t", "whitespace": WHITESPACE, "space": WHITESPACE, "comma": ",", "semicolon": ";"}
 
 
@@ -23,13 +24,13 @@ class Row(NamedTuple):
 
 
 def is_comment(line: str) -> bool:
-    return line.lstrip().startswith("#") and not line.startswith("#N/A")
+    return line.lstrip().startswith("#") and not _SPREADSHEET_ERROR.match(line)
 
 
 def split_rows(lines: Sequence[str], delimiter: str, strict: bool = False) -> Iterator[Row]:
     """The cells of each row, without padding. Comments and blank rows are passed over."""
     if delimiter == WHITESPACE:
-        lines = [line.replace("\t", " ").strip() + "\n" for line in lines]
+        lines = [line.replace("\t", " ").replace("\N{NO-BREAK SPACE}", " ").strip() + "\n" for line in lines]
     kept = ("" if is_comment(line) else line for line in lines)
     reader = csv.reader(kept, delimiter=delimiter, skipinitialspace=True, strict=strict)
     line = 0
@@ -60,8 +61,8 @@ class Sample:
         usual = [found for row, found in zip(rows, numbers, strict=True) if found and len(row.cells) == self.fields]
         counts = Counter(at for found in usual for at in found)
         self._numeric = [at for at, count in counts.items() if 2 * count > len(usual)]
-        self.header, start = self._find_header(lines, rows)
-        self.body = [row for row in rows if row.line >= start]
+        self.header, self.start = self._find_header(lines, rows)
+        self.body = [row for row in rows if row.line >= self.start]
         self.filled = max((len(unpadded(row.cells)) for row in self.body if len(row.cells) == self.fields), default=0)
 
     def fits(self, names: int) -> bool:

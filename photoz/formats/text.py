@@ -6,7 +6,7 @@ import io
 import logging
 import re
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from itertools import islice, product
 from pathlib import Path
 
 import pyarrow as pa
@@ -38,6 +38,7 @@ class TextSource(Source):
             raise UnicodeDecodeError(options.encoding or "utf-8", b"", 0, 1, "null byte")
         self._layout, stored = self.describe(lines, name, options)
         self._types = list(self._layout.types)
+        self._put_aside: set[tuple[int, int]] = set()
         self._skip = sum(map(len, head.splitlines(keepends=True)[: self._layout.start]))
         if not self._skip and head.startswith(codecs.BOM_UTF8):
             self._skip = len(codecs.BOM_UTF8)
@@ -69,6 +70,8 @@ class TextSource(Source):
                 cells.converted(column, self._types[at], decimal) if column.type == pa.string() else column
                 for at, column in block.items()
             ]
+        if self._put_aside:
+            log.warning("%s: passed over %d rows that are commented out with #.", self.name, len(self._put_aside))
 
     def _blocks(self, positions: list[int]) -> Iterator[dict[int, Column]]:
         """The columns of each block: floats where the layout expects them, and trimmed text elsewhere."""
@@ -106,8 +109,13 @@ class TextSource(Source):
         for row in rows:
             if len(row.cells) < width or any(row.cells[width:]):
                 raise PhotozError(f"{self._where(index, row)} {self._shape_fault(row)}")
-        if comments := sum(map(is_comment, lines)):
-            log.info("%s: passed over %d lines that start with # among its rows.", self.name, comments)
+        self._check_comments(lines, index)
+        floats = [at for at, kind in types.items() if _is_float(kind)]
+        if self._layout.decimal == ",":
+            # A spreadsheet leaves the point in what it took for text. Only in the likes of 1.234 can it be doubted.
+            for row, at in product(rows, floats):
+                if not re.fullmatch(r"[+-]?[1-9]\d{0,2}\.\d{3}|.*,.*|\.+", row.cells[at]):
+                    row.cells[at] = row.cells[at].replace(".", ",")
         if not rows:
             return {at: pa.nulls(0, kind) for at, kind in types.items()}
         tidy = io.StringIO()
@@ -115,15 +123,18 @@ class TextSource(Source):
         try:
             return self._parse(tidy.getvalue().encode(), types, ",", width)
         except pa.ArrowInvalid:
-            self._check_numbers(rows, index, [at for at, kind in types.items() if _is_float(kind)])
+            self._check_numbers(rows, index, floats)
             raise
 
     def _parse(self, block: bytes, types: dict[int, pa.DataType], delimiter: str, fields: int) -> dict[int, Column]:
         # Fields beyond the named ones must be empty, which the null type enforces.
         surplus = dict.fromkeys(range(len(self._layout.names), fields), pa.null())
         wanted = {str(at): kind for at, kind in (types | surplus).items()}
+        # Arrow gets its own copy: a thread that lets go of Python's bytes while Python exits aborts the process.
+        owned = pa.allocate_buffer(len(block))
+        memoryview(owned).cast("B")[:] = block
         table = pyarrow.csv.read_csv(
-            pa.BufferReader(block),
+            pa.BufferReader(owned),
             pyarrow.csv.ReadOptions(column_names=[str(at) for at in range(fields)]),
             pyarrow.csv.ParseOptions(delimiter=delimiter, newlines_in_values=b'"' in block),
             pyarrow.csv.ConvertOptions(
@@ -143,6 +154,21 @@ class TextSource(Source):
         if len(row.cells) > width:
             return f"{found} Correct that line or the header, or put quotes around a cell that holds the delimiter."
         return f"{found} If the file is truncated, copy it again; if the line is no row, delete it or start it with #."
+
+    def _check_comments(self, lines: list[str], index: int) -> None:
+        """A comment that has a row's shape is a row put aside, or a row whose first cell is text such as #12."""
+        for number, line in enumerate(lines):
+            if not is_comment(line):
+                continue
+            found = next(split_rows(["_" + line.lstrip()], self._layout.delimiter)).cells
+            if len(found) != self._layout.fields or not any(map(cells.NUMBER.fullmatch, found)):
+                continue
+            if self._layout.types[0] == pa.string() and not line.lstrip()[1].isspace():
+                raise PhotozError(
+                    f"{self._where(index, Row(number, found))} could be a comment, or a row that starts with "
+                    f"{found[0][1:]!r}. Put quotes around that cell, or a space after the # of a comment."
+                )
+            self._put_aside.add((index, number))
 
     def _check_numbers(self, rows: list[Row], index: int, positions: list[int]) -> None:
         wrong_mark = "," if self._layout.decimal == "." else "."

@@ -51,6 +51,8 @@ FORMS = {
     "decimal commas and tabs": CLEAN.replace(",", "\t").replace(".", ","),
     "decimal commas and spaces": CLEAN.replace(",", " ").replace(".", ","),
     "quoted decimal commas": re.sub(r"(\d+)\.(\d+)", r'"\1,\2"', CLEAN),
+    "a point among decimal commas": CLEAN.replace(",", ";").replace(".", ",").replace("17,0625", "17.0625"),
+    "title under a commented header": f"#{HEADER}\nGalaxies\n{BODY}",
     "all quoted": re.sub(r"[^,\n]+", r'"\g<0>"', CLEAN),
     "padded and quoted": re.sub(r"[^,\n]+", r' "\g<0>"', CLEAN),
     "padded": CLEAN.replace(",", " , "),
@@ -106,8 +108,10 @@ FAULTS = {
     "open quote": (with_line(140, '5,STAR,17.5,"0.1'), "Line 140 .* quotation mark"),
     "word among numbers": (with_line(140, "5,STAR,faint,0.1"), "Line 140 .* 'faint' in column 'g'"),
     "word in the first row": (with_line(2, "5,STAR,faint,0.1"), "Line 2 .* 'faint' in column 'g'"),
+    "spreadsheet error": ("g,z\n#DIV/0!,0.5\n17.5,0.1\n18.5,0.2\n", "Line 2 .* '#DIV/0!' in column 'g'"),
+    "id or comment": ("id,g\n#1,17.5\nM31,4.5\n", "Line 2 .* could be a comment"),
     "repeated header": (CLEAN + CLEAN, "Line 152 .* 'g' in column 'g'"),
-    "mixed decimal marks": (with_line(9, "5;STAR;17.5;0,1", FORMS["decimal commas"]), "Line 9 .*catalog.decimal"),
+    "mixed decimal marks": (with_line(9, "5;STAR;17.500;0,1", FORMS["decimal commas"]), "Line 9 .*catalog.decimal"),
     "comma of either kind": ("g;z\n17,125;1,250\n", "thousands.*catalog.decimal"),
     "no header": (BODY, "no header.* 4 columns.*catalog.names"),
     "name used twice": ("id,class,g,g\n" + BODY, "2 columns named 'g'"),
@@ -153,6 +157,11 @@ def test_a_damaged_first_row_is_not_taken_for_a_title(saved):
     with pytest.raises(PhotozError, match="Line 1 .* 2 fields"):
         saved("5,STAR\n" + BODY, names=list(ROWS)).read()
     assert saved("NA,STAR,NA,NA\n" + BODY, names=list(ROWS)).read().num_rows == 151
+
+
+def test_rows_that_are_commented_out_are_counted(saved, caplog):
+    assert sum(chunk.num_rows for chunk in saved(FORMS["comments"]).chunks(None, 64)) == 150
+    assert caplog.messages == ["galaxies.csv: passed over 140 rows that are commented out with #."]
 
 
 def test_a_declared_decimal_comma_settles_the_doubt(saved):
