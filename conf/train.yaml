@@ -10,7 +10,9 @@ defaults:
   - catalog: sdss_2mass
   - data: full
   - model: lgbm
+  - search: none
   - wandb: offline
+  - experiment: null
   - override hydra/job_logging: none
   - override hydra/hydra_logging: none
 

@@ -1,7 +1,9 @@
 """The one exception that users see as a message instead of a traceback."""
 
 import difflib
-from collections.abc import Iterable
+import logging
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 
 class PhotozError(Exception):
@@ -16,3 +18,12 @@ def closest(name: str, known: Iterable[str]) -> str:
         return f"Closest: {', '.join(repr(by_folded[key]) for key in near)}."
     names = [repr(candidate) for candidate in by_folded.values()]
     return f"Found: {', '.join(names[:12]) or 'none'}{', ...' if len(names) > 12 else ''}."
+
+
+@contextmanager
+def survivable(step: str) -> Iterator[None]:
+    """For a step whose failure must not cost a trained model: warn, and go on."""
+    try:
+        yield
+    except Exception as error:
+        logging.getLogger(__name__).warning("%s failed, and the run goes on without it: %s", step, error or repr(error))

@@ -2,3 +2,4 @@
 mode: offline
 project: photoz
 entity: null  # your W&B user or team; by default your account's
+include_rows: false  # true adds the training rows, and models that may hold them, to the model's artifact

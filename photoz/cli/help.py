@@ -21,7 +21,7 @@ def of(name: str) -> str:
     choices = []
     for group, default in groups:
         names = sorted(options(group), key=lambda option: option != default)
-        choices.append(f"  {group + '=':12}{', '.join(names)}")
+        choices.append(f"  {group + '=':12}{', '.join(['(none)'] * (default == 'null') + names)}")
     settings = re.sub(r"^(defaults|hydra):.*\n(?: .*\n)*", "", body, flags=re.MULTILINE).strip().splitlines()
     lines = [f"usage: photoz {name} [key=value ...]", "", *intro, ""]
     lines += ["Options (default first):", *choices, ""] if choices else []

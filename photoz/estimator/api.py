@@ -15,6 +15,7 @@ from photoz.errors import PhotozError
 from photoz.estimator.fitting import FitRecord, Recipe, fit_pipeline, require_rows
 from photoz.estimator.pipeline import Estimates, Pipeline
 from photoz.estimator.saving import DESCRIPTION, load_model, save_model
+from photoz.estimator.searching import SearchRecord, tune
 from photoz.features import FeatureSet
 from photoz.formats import open_table
 from photoz.galaxies import Galaxies
@@ -22,6 +23,7 @@ from photoz.models.spec import ModelSpec
 from photoz.pdf import RedshiftPDF
 from photoz.progress import OnStep
 from photoz.schema import Schema
+from photoz.search import Search
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -34,6 +36,7 @@ class PhotoZ:
 
     model    a name in conf/model; or {"name": "lgbm", "num_leaves": 63}; or any scikit-learn regressor
     data     a name in conf/data
+    search   a name in conf/search, or a mapping of its settings
     columns  what the columns mean, by the `catalog.*` keys: mags=[..] (blue to red), errors=[..], redshift=.., id=..
 
     A table is a pandas, astropy or pyarrow table, or the path of a file. After `fit`, `counts_` says how many rows
@@ -42,13 +45,21 @@ class PhotoZ:
 
     record_: FitRecord
     counts_: dict[str, int]
+    search_: SearchRecord | None
 
     def __init__(
-        self, *, model: Any = "lgbm", data: str | Mapping[str, Any] = "full", seed: int = 0, **columns: Any
+        self,
+        *,
+        model: Any = "lgbm",
+        data: str | Mapping[str, Any] = "full",
+        search: str | Mapping[str, Any] = "none",
+        seed: int = 0,
+        **columns: Any,
     ) -> None:
         if isinstance(seed, bool) or not isinstance(seed, int | np.integer) or not 0 <= seed < 2**31:
             raise PhotozError(f"seed is {seed!r}. Give a whole number from 0 to {2**31 - 1}.")
         self.recipe = Recipe(Schema.from_mapping(columns), FeatureSet.of(data), ModelSpec.of(model), int(seed))
+        self.search = Search.of(search)
         self._pipeline: Pipeline | None = None
 
     @property
@@ -68,11 +79,17 @@ class PhotoZ:
         self.counts_ = counts | self.counts_
         return self
 
-    def fit_galaxies(self, galaxies: Galaxies, groups: np.ndarray, on_step: OnStep | None = None) -> Self:
-        """Fit to cleaned galaxies. Rows with the same (n,) `groups` value stay in one fold."""
+    def fit_galaxies(
+        self, galaxies: Galaxies, groups: np.ndarray, on_step: OnStep | None = None, scratch: Path | None = None
+    ) -> Self:
+        """Fit to cleaned galaxies. Rows with the same (n,) `groups` value stay in one fold.
+
+        `scratch` is a folder for what lets an interrupted fit resume.
+        """
         require_rows(len(galaxies))
         folds = assign_folds(groups, self.recipe.seed)
-        self._pipeline, self.record_ = fit_pipeline(self.recipe, galaxies, folds, on_step)
+        recipe, self.search_ = tune(self.recipe, self.search, galaxies, folds, scratch)
+        self._pipeline, self.record_ = fit_pipeline(recipe, galaxies, folds, on_step)
         self.counts_ = self.record_.counts
         return self
 
@@ -120,6 +137,7 @@ def load(folder: str | PathLike[str], trusted: Sequence[str] = ()) -> PhotoZ:
         raise PhotozError(f"{path} holds no finished run (run.json) and no saved model ({DESCRIPTION}). {remedy}")
     model = PhotoZ.__new__(PhotoZ)
     model.recipe, model._pipeline = load_model(path, trusted)
+    model.search = Search.of("none")
     return model
 
 

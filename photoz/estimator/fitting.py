@@ -129,17 +129,13 @@ def _fit(
     features = Features.fit(galaxies, recipe.schema, recipe.data, recipe.seed)
     fit_rows, counts = rows_to_fit(features, galaxies, spec.max_rows, recipe.seed)
     regressor = spec.build(recipe.seed, **params or {})
-    offered: dict[str, Any] = {"schema": recipe.schema}
+    offered: dict[str, Any] = {}
     if folds is not None:
         offered |= {"folds": folds, "fit_rows": fit_rows}
     elif not fit_rows.all():
         galaxies = galaxies.take(fit_rows)
-    if galaxies.weight is not None:
-        offered["sample_weight"] = galaxies.weight
     if validation is not None and abilities.stops_early(regressor):
         offered |= {"X_val": features.inputs(validation, spec.inputs), "y_val": validation.z}
-    if abilities.takes(regressor, "layout"):
-        offered["layout"] = features.layout(galaxies)
 
     with progress(f"{spec.name}, {label}", None, "steps") as advance:
 
@@ -148,13 +144,23 @@ def _fit(
             if on_step:
                 on_step(step, losses)
 
-        extras = {key: value for key, value in (offered | {"on_step": hear}).items() if abilities.takes(regressor, key)}
+        extras = fit_arguments(regressor, features, galaxies, **offered, on_step=hear)
         X = features.inputs(galaxies, spec.inputs)
         try:
             regressor.fit(X, galaxies.z, **extras)
         except (ValueError, TypeError) as error:
             raise PhotozError(f"Model {spec.name!r} cannot be fitted: {error}\nCheck its settings.") from error
     return _Fit(features, regressor, counts)
+
+
+def fit_arguments(regressor: Any, features: Features, galaxies: Galaxies, **offered: Any) -> dict[str, Any]:
+    """The optional arguments that the regressor's `fit` takes, from those about the rows and those `offered`."""
+    offered["schema"] = features.schema
+    if galaxies.weight is not None:
+        offered["sample_weight"] = galaxies.weight
+    if abilities.takes(regressor, "layout"):
+        offered["layout"] = features.layout(galaxies)
+    return {name: value for name, value in offered.items() if abilities.takes(regressor, name)}
 
 
 def rows_to_fit(

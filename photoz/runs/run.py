@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from photoz.errors import PhotozError
+from photoz.formats import open_table
 from photoz.galaxies import Galaxies
 from photoz.runs.rows import read_galaxies
 
@@ -23,12 +24,14 @@ TEST_ROWS = "test_rows.parquet"
 CURVES = "curves.csv"
 TRIALS = "trials.csv"
 IMPORTANCES = "importances.csv"
+DELETION = "deletion.csv"
+ZERO_POINTS = "zero_points.csv"
 REPORT = "report.html"
 FIGURES = "figures"
 TABLES = "tables"
 # All that a run writes, and so all that replacing one may delete.
 CONTENTS = (RECORD, MODEL, PREDICTIONS, VALIDATION, TRAINING_ROWS, TEST_ROWS, CURVES, TRIALS, IMPORTANCES)
-CONTENTS += (REPORT, FIGURES, TABLES)
+CONTENTS += (DELETION, ZERO_POINTS, REPORT, FIGURES, TABLES)
 
 
 @dataclass(frozen=True)
@@ -68,6 +71,10 @@ class Run:
     def validation(self) -> pa.Table:
         """`row` (among the training rows), `z_spec`, out-of-sample `z_phot` and `z_quantiles`."""
         return pq.read_table(self._file(VALIDATION))
+
+    def table(self, name: str) -> list[dict[str, Any]]:
+        """The rows of one of the run's small CSV files; none if the run lacks it."""
+        return open_table(self.folder / name).read().to_pylist() if (self.folder / name).is_file() else []
 
     def training_rows(self) -> Galaxies:
         return read_galaxies(self._file(TRAINING_ROWS))

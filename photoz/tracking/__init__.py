@@ -1,4 +1,4 @@
-"""Weights & Biases."""
+"""Weights & Biases: a run for each job, and a shared Report for a sweep."""
 
 from photoz.tracking.tracker import Tracker, Tracking, track
 

@@ -1,19 +1,21 @@
 """One W&B run for each job. Nothing that goes wrong here may cost the training run."""
 
 import logging
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from photoz.errors import PhotozError
+from photoz.errors import PhotozError, survivable
 from photoz.runs import Run
+from photoz.tracking.client import connect, import_wandb
+from photoz.tracking.contents import log_results
 
 log = logging.getLogger(__name__)
 
 MODES = ("offline", "online", "disabled")
+FINISH_SECONDS = 120  # a server that dies during training must not hold the job for ever
 
 
 @dataclass(frozen=True)
@@ -23,55 +25,65 @@ class Tracking:
     mode: str = "offline"
     project: str = "photoz"
     entity: str | None = None
+    include_rows: bool = False
 
     def __post_init__(self) -> None:
         if self.mode not in MODES:
             raise PhotozError(f"wandb.mode is {self.mode!r}. Choose from: {', '.join(MODES)}.")
+        if not isinstance(self.include_rows, bool):
+            raise PhotozError(f"wandb.include_rows is {self.include_rows!r}. Set it to true or false.")
 
 
+@dataclass(frozen=True)
 class Tracker:
-    """Passes figures to a W&B run; does nothing without one."""
+    """Passes results to a W&B run; does nothing without one."""
 
-    def __init__(self, wandb_run: Any = None) -> None:
-        self._run = wandb_run
+    settings: Tracking
+    wandb_run: Any = None
+
+    @property
+    def identity(self) -> dict[str, str] | None:
+        """What `photoz share` needs to find the W&B run again."""
+        if not self.wandb_run:
+            return None
+        return {"id": self.wandb_run.id, "mode": self.settings.mode, "folder": self.wandb_run.settings.sync_dir}
 
     def step(self, step: int, losses: dict[str, float]) -> None:
-        if self._run and losses:
-            with _harmless():
-                self._run.log(losses, step=step)
+        if self.wandb_run and losses:
+            with survivable("Logging to W&B"):
+                self.wandb_run.log(losses, step=step)
 
-    def summarize(self, run: Run) -> None:
-        if self._run:
-            with _harmless():
-                for rows, key in (("test", "metrics"), ("validation", "validation")):
-                    self._run.summary.update({f"{rows}/{name}": value for name, value in run.record[key].items()})
+    def results(self, run: Run) -> None:
+        if self.wandb_run:
+            with survivable("Logging to W&B"):
+                log_results(self.wandb_run, run, self.settings.include_rows)
 
 
 @contextmanager
-def track(settings: Tracking, folder: Path, group: str | None, config: dict[str, Any]) -> Iterator[Tracker]:
+def track(
+    settings: Tracking, folder: Path, group: str | None, config: dict[str, Any], run_id: str | None = None
+) -> Iterator[Tracker]:
+    if settings.mode == "online":
+        try:
+            connect()
+        except PhotozError as error:
+            log.warning("%s Logging offline instead; `photoz share` uploads the run later.", error)
+            settings = replace(settings, mode="offline")
     wandb_run = None
     if settings.mode != "disabled":
-        with _harmless():
-            wandb_run = _start(settings, folder, group, config)
+        with survivable("Starting W&B"):
+            wandb_run = _start(settings, folder.resolve(), group, config, run_id)
     exit_code = 1
     try:
-        yield Tracker(wandb_run)
+        yield Tracker(settings, wandb_run)
         exit_code = 0
     finally:
         if wandb_run:
-            with _harmless():
+            with survivable("Closing the W&B run"):
                 wandb_run.finish(exit_code=exit_code)
 
 
-def import_wandb() -> Any:
-    """W&B reads this switch from the environment alone, and reports errors to its makers unless it is off."""
-    os.environ["WANDB_ERROR_REPORTING"] = "false"
-    import wandb
-
-    return wandb
-
-
-def _start(settings: Tracking, folder: Path, group: str | None, config: dict[str, Any]) -> Any:
+def _start(settings: Tracking, folder: Path, group: str | None, config: dict[str, Any], run_id: str | None) -> Any:
     wandb = import_wandb()
     offline = settings.mode == "offline"
     private = wandb.Settings(
@@ -84,23 +96,17 @@ def _start(settings: Tracking, folder: Path, group: str | None, config: dict[str
         x_disable_machine_info=offline,
         console="off",
         silent=offline,
+        finish_timeout=FINISH_SECONDS,
     )
     return wandb.init(
         mode=settings.mode,
         project=settings.project,
         entity=settings.entity,
-        name=folder.resolve().name,
+        id=run_id,
+        name=folder.name,
         group=group,
         dir=folder,
         config=config,
         settings=private,
         reinit="create_new",
     )
-
-
-@contextmanager
-def _harmless() -> Iterator[None]:
-    try:
-        yield
-    except Exception as error:
-        log.warning("W&B failed, and the run goes on without it: %s", error)

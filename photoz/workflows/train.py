@@ -2,6 +2,7 @@
 
 import logging
 import platform
+import secrets
 import time
 from dataclasses import asdict, dataclass
 from importlib import metadata
@@ -50,7 +51,9 @@ def train(job: Job) -> Run:
     split, tracking = build(Split, config["split"], "split."), build(Tracking, config["wandb"], "wandb.")
     catalog, test_catalog = open_catalogs(config["catalog"])
     settings = {"name": job.choices["model"]} | config["model"]
-    model = PhotoZ(model=settings, data=config["data"], seed=config["seed"], **asdict(catalog.schema))
+    model = PhotoZ(
+        model=settings, data=config["data"], search=config["search"], seed=config["seed"], **asdict(catalog.schema)
+    )
     with claim(job.folder, config["overwrite"]) as draft:
         rows = split_catalog(catalog, test_catalog, split, config["seed"])
         log.info(
@@ -58,12 +61,13 @@ def train(job: Job) -> Run:
             *(job.choices["model"], catalog.name, " (simulated)" * catalog.simulated, job.choices["data"]),
             *(f"{len(rows.training):,}", f"{len(rows.test):,}"),
         )
+        run_id = secrets.token_hex(6)
         group = job.sweep.resolve().name if job.sweep else None
-        with track(tracking, job.folder, group, config | {"choices": job.choices}) as tracker:
+        with track(tracking, job.folder, group, config | {"choices": job.choices}, run_id) as tracker:
             labels = {"catalog": catalog.name, "simulated": catalog.simulated, "baseline": catalog.schema.baseline}
             record = labels | _fit_and_score(model, rows, draft, tracker)
-            run = draft.finish(record | _provenance(job))
-            tracker.summarize(run)
+            run = draft.finish(record | _provenance(job) | {"id": run_id, "wandb": tracker.identity})
+            tracker.results(run)
     return run
 
 
@@ -75,7 +79,7 @@ def _fit_and_score(model: PhotoZ, rows: SplitRows, draft: Draft, tracker: Tracke
         tracker.step(step, losses)
 
     started = time.perf_counter()
-    model.fit_galaxies(rows.training, rows.groups, on_step)
+    model.fit_galaxies(rows.training, rows.groups, on_step, draft.scratch)
     seconds = time.perf_counter() - started
     own_types = model.save(draft.stage / names.MODEL)
     # Scoring the reloaded model makes the run's figures those of what was saved.
@@ -93,11 +97,14 @@ def _fit_and_score(model: PhotoZ, rows: SplitRows, draft: Draft, tracker: Tracke
     write_galaxies(rows.test, draft.stage / names.TEST_ROWS)
     if curves:
         write_table(pa.Table.from_pylist(curves), draft.stage / names.CURVES)
+    if found := model.search_:
+        write_table(found.table(), draft.stage / names.TRIALS)
     return scores | {
         "validation": all_metrics(fit.validation_z_phot, fit.validation_pdf, held.z, held.weight),
         "counts": rows.counts | fit.counts,
         "features": model.pipeline.features.columns,
-        "notes": fit.notes,
+        "search": found.summary() if found else None,
+        "notes": [*(found.notes if found else []), *fit.notes],
         "third_party_types": own_types,
         "fit_seconds": seconds,
         "fingerprints": rows.fingerprints | {"validation_rows": fingerprint(held.mags, held.z)},
