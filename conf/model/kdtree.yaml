@@ -2,9 +2,9 @@
 _target_: photoz.models.kdtree.KDTree
 cell_rows: 500  # the fewest rows in a cell
 degree: 2
-ridge: 100.0    # draws each cell's polynomial toward the one fitted to all rows
+ridge: 1000.0   # draws each cell's polynomial toward the one fitted to all rows
 
 space:
   cell_rows: [125, 250, 500, 1000, 2000, 4000]
   degree: [1, 2]
-  ridge: [1.0, 10.0, 100.0, 1000.0]
+  ridge: [10.0, 100.0, 1000.0, 10000.0]

@@ -21,7 +21,7 @@ class KDTree(ArrayRegressor):
 
     saved = ("whitening_", "axes_", "thresholds_", "coefficients_", "z_range_")
 
-    def __init__(self, cell_rows: int = 500, degree: int = 2, ridge: float = 100.0) -> None:
+    def __init__(self, cell_rows: int = 500, degree: int = 2, ridge: float = 1000.0) -> None:
         self.cell_rows = cell_rows
         self.degree = degree
         self.ridge = ridge

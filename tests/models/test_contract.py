@@ -1,10 +1,13 @@
 """What every model must do. A new file in conf/model is tested here without being listed."""
 
+import os
+import subprocess
+import sys
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
-import yaml
-from sklearn.base import BaseEstimator, RegressorMixin
 
 import photoz
 from photoz.catalog.opening import open_source
@@ -55,30 +58,55 @@ def test_broken_photometry_gets_finite_answers(model):
     assert (np.isfinite(found) & (found >= 0)).all(axis=None)
 
 
+@pytest.mark.parametrize("name", [name for name in options("model") if name != "template"])
+def test_its_defaults_are_accurate_on_real_galaxies(name):
+    model = photoz.PhotoZ(model={"name": name, "folds": 1}, **COLUMNS).fit(SAMPLE[:1500])
+    test = SAMPLE[-2000:]
+    assert np.sqrt(np.mean((model.predict(test).z_phot - test.z) ** 2)) < 0.035
+
+
 @pytest.mark.parametrize("name", options("model"))
 def test_it_has_a_space_to_search(name):
     assert photoz.PhotoZ(model=name, **COLUMNS).recipe.model.space
 
 
-class Plane(RegressorMixin, BaseEstimator):
-    """A third party's regressor, which knows nothing of photoz."""
+@pytest.mark.parametrize("algorithm", ["ball_tree", "kd_tree"])
+def test_knn_reloads_with_either_tree(algorithm, tmp_path):
+    model = photoz.PhotoZ(model={"name": "knn", "algorithm": algorithm}, data="pca", **COLUMNS).fit(TRAIN)
+    model.save(tmp_path / "model")
+    assert photoz.load(tmp_path / "model").predict(TEST).equals(model.predict(TEST))
 
-    def __init__(self, cutoff=1e-4):
+
+THIRD_PARTY = """
+import numpy as np
+from sklearn.base import BaseEstimator, RegressorMixin
+
+class Plane(RegressorMixin, BaseEstimator):
+    def __init__(self, cutoff=0.9):
         self.cutoff = cutoff
 
     def fit(self, X, y):
-        self.mean_ = y.mean()
-        self.slopes_ = np.linalg.lstsq(X - X.mean(axis=0), y - self.mean_, rcond=self.cutoff)[0]
+        self.slopes_ = np.linalg.lstsq(np.c_[X, np.ones(len(X))], y, rcond=self.cutoff)[0]
         return self
 
     def predict(self, X):
-        return self.mean_ + X @ self.slopes_
+        return np.c_[X, np.ones(len(X))] @ self.slopes_
+"""
 
 
-def test_a_third_party_regressor_loads_only_when_trusted(tmp_path):
-    name = f"{Plane.__module__}.Plane"
-    model = photoz.PhotoZ(model=yaml.safe_load(f"_target_: {name}\ncutoff: 0.001"), **COLUMNS).fit(TRAIN)
-    assert model.save(tmp_path / "model") == [name]
-    with pytest.raises(PhotozError, match="trusted=.*Plane"):
-        photoz.load(tmp_path / "model")
-    assert photoz.load(tmp_path / "model", trusted=[name]).predict(TEST).equals(model.predict(TEST))
+def test_a_third_party_regressor_is_one_yaml_file_and_loads_only_when_trusted(tmp_path, monkeypatch):
+    (tmp_path / "third_party.py").write_text(THIRD_PARTY)
+    (tmp_path / "conf" / "model").mkdir(parents=True)
+    (tmp_path / "conf" / "model" / "plane.yaml").write_text("_target_: third_party.Plane\ncutoff: 0.0001\n")
+    monkeypatch.setenv("PYTHONPATH", os.pathsep.join([str(tmp_path), str(Path(photoz.__file__).parents[1])]))
+    settings = ["model=plane", "run_dir=run", "report=false", "wandb=disabled"]
+    subprocess.run(
+        [sys.executable, "-m", "photoz", "train", "--config-dir", "conf", *settings], cwd=tmp_path, check=True
+    )
+
+    monkeypatch.syspath_prepend(tmp_path)
+    with pytest.raises(PhotozError, match=r"trusted=\[third_party.Plane\]"):
+        photoz.load(tmp_path / "run")
+    assert "third_party" not in sys.modules
+    found = photoz.load(tmp_path / "run", trusted=["third_party.Plane"]).predict(TEST)
+    assert (found.z_phot - TEST.z).abs().median() < 0.02
