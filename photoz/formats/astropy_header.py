@@ -11,8 +11,11 @@ def read_header(text: str) -> dict[str, Any]:
         header = yaml.load(text, yaml.BaseLoader)
     except yaml.YAMLError as error:
         raise ValueError("its YAML header is not valid") from error
-    return header if isinstance(header, dict) else {}
+    columns = header.get("datatype") if isinstance(header, dict) else None
+    if not columns or not all(isinstance(column, dict) and {"name", "datatype"} <= set(column) for column in columns):
+        raise ValueError("its YAML header does not give each column's name and datatype")
+    return header
 
 
 def declared_units(text: str) -> dict[str, str]:
-    return {column["name"]: column["unit"] for column in read_header(text).get("datatype", []) if "unit" in column}
+    return {column["name"]: column["unit"] for column in read_header(text)["datatype"] if "unit" in column}

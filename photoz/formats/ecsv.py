@@ -24,7 +24,7 @@ class EcsvSource(TextSource):
     def describe(self, lines: list[str], name: str, options: ReadOptions) -> tuple[Layout, list[Stored]]:
         comments = takewhile(lambda line: line.startswith("#") or not line.strip(), lines[1:])
         header = read_header("".join(line[2:] for line in comments if line.startswith("# ")))
-        columns, delimiter = header.get("datatype", []), header.get("delimiter", " ")
+        columns, delimiter = header["datatype"], header.get("delimiter", " ")
         names = [column["name"] for column in columns]
         first = next(split_rows(lines, delimiter), None)
         if first is None or first.cells != [label.strip() for label in names]:

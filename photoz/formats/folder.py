@@ -28,12 +28,15 @@ class FolderSource(Source):
         self.name = name
         files = member_files(folder, options.format)
         first = self._open(files[0])
-        self._own = len(first.stored)
+        self._own, self._advice = len(first.stored), first.advice
         # Partitioning moves a column out of the files and into folder names such as class=GALAXY.
         keys = [_partition_keys(path.relative_to(folder)) for path in files]
         shared = [key for key in keys[0] if first.find(key) is None and all(key in each for each in keys)]
         self._partitions = [_partition_values([each[key] for each in keys]) for key in shared]
         super().__init__(name, [*first.stored, *map(Stored, shared)], files, first.metadata)
+
+    def advice(self, column: str) -> str:
+        return self._advice(column)
 
     def pieces(self, positions: list[int], rows: int | None) -> Iterator[Sequence[Column]]:
         own = [self.stored[at] for at in positions if at < self._own]

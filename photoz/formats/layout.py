@@ -34,6 +34,7 @@ def find_layout(lines: Sequence[str], name: str, options: ReadOptions) -> Layout
     if options.names:
         names = [str(label) for label in options.names]
         _check_width(f"catalog.names lists {len(names)} names", len(names), sample, name)
+        _check_order(names, _names(header.cells) if header else [], name)
     elif header:
         names = _names(header.cells)
         _check_width(f"its header on line {header.line + 1} has {len(names)} names", len(names), sample, name)
@@ -88,6 +89,16 @@ def _check_width(claim: str, names: int, sample: Sample, name: str) -> None:
             f"The rows of {name} have {sample.fields} fields (split at {describe(sample.delimiter)}), but {claim}, so "
             "values could land under the wrong names. Give one name for each field, in the header or in "
             "catalog.names; if the rows are split wrongly, set catalog.delimiter."
+        )
+
+
+def _check_order(names: list[str], header: list[str], name: str) -> None:
+    """Names that were listed for one file must not silently relabel the reordered columns of another."""
+    given, stated = [label.casefold() for label in names], [label.casefold() for label in header]
+    if given != stated and sorted(given) == sorted(stated):
+        raise PhotozError(
+            f"The header of {name} has the names of catalog.names in another order: {', '.join(header)}. "
+            "If the header is right, unset catalog.names; if not, correct it or delete it."
         )
 
 

@@ -31,6 +31,9 @@ def split_rows(lines: Sequence[str], delimiter: str, strict: bool = False) -> It
     """The cells of each row, without padding. Comments and blank rows are passed over."""
     if delimiter == WHITESPACE:
         lines = [line.replace("\t", " ").replace("\N{NO-BREAK SPACE}", " ").strip() + "\n" for line in lines]
+    else:  # the csv module takes padding before a quoted cell, but not after it
+        padding = re.compile(rf'(?<=[^"]") +(?={re.escape(delimiter)}|\r?$)')
+        lines = [padding.sub("", line) if '" ' in line else line for line in lines]
     kept = ("" if is_comment(line) else line for line in lines)
     reader = csv.reader(kept, delimiter=delimiter, skipinitialspace=True, strict=strict)
     line = 0

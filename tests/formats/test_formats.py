@@ -197,6 +197,17 @@ def test_hdf5_with_two_tables_needs_a_choice(tmp_path):
         source.read(["r"])
 
 
+def test_compound_hdf5_with_free_length_text_and_many_blocks(tmp_path):
+    records = np.empty(50_000, [("name", h5py.string_dtype()), ("g", ">f8")])
+    records["g"] = np.arange(len(records))
+    records["name"] = [f"é{index}" for index in range(len(records))]
+    with h5py.File(tmp_path / "a.h5", "w") as file:
+        file.create_dataset("t", data=records, compression="gzip")
+    expected = {name: records[name].tolist() for name in ("name", "g")}
+    assert open_table(tmp_path / "a.h5").read().to_pydict() == expected
+    assert pa.concat_tables(open_table(tmp_path / "a.h5").chunks(None, 40_000)).to_pydict() == expected
+
+
 def test_vectors_of_changing_length_are_refused(tmp_path):
     pq.write_table(pa.table({"flux": [[1.0, 2.0]] * 300 + [[1.0], [1.0, 2.0, 3.0]]}), tmp_path / "a.parquet")
     with pytest.raises(PhotozError, match="vectors of 2 values and of"):

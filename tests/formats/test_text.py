@@ -54,7 +54,7 @@ FORMS = {
     "a point among decimal commas": CLEAN.replace(",", ";").replace(".", ",").replace("17,0625", "17.0625"),
     "title under a commented header": f"#{HEADER}\nGalaxies\n{BODY}",
     "all quoted": re.sub(r"[^,\n]+", r'"\g<0>"', CLEAN),
-    "padded and quoted": re.sub(r"[^,\n]+", r' "\g<0>"', CLEAN),
+    "padded and quoted": re.sub(r"[^,\n]+", r' "\g<0>" ', CLEAN),
     "padded": CLEAN.replace(",", " , "),
     "upper case": HEADER.upper() + "\n" + BODY,
     "aligned": re.sub(r"[^,\n]+,?", lambda cell: cell[0].rstrip(",").rjust(22), CLEAN),
@@ -121,6 +121,7 @@ FAULTS = {
     "utf-16": (CLEAN.encode("utf-16"), "not UTF-8.*catalog.encoding"),
     "utf-16 without a mark": (CLEAN.encode("utf-16-le"), "not UTF-8.*catalog.encoding"),
     "latin-1": (CLEAN.replace("STAR", "étoile").encode("latin-1"), "not UTF-8"),
+    "ecsv without types": ("# %ECSV 1.0\n# ---\n# datatype:\n# - {name: g}\ng\n1.5\n", "name and datatype"),
     "web page": ("<!DOCTYPE html><p>Not found</p>", "web page"),
 }
 
@@ -172,6 +173,7 @@ def test_a_declared_decimal_comma_settles_the_doubt(saved):
     ("options", "message"),
     [
         ({"names": ["a", "b"]}, "catalog.names lists 2"),
+        ({"names": ["id", "class", "z", "G"]}, "another order"),
         ({"delimiter": "::"}, "one character"),
         ({"decimal": "dot"}, "point or comma"),
         ({"encoding": "klingon"}, "unknown"),
