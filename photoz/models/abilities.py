@@ -3,6 +3,8 @@
 import inspect
 from typing import Any
 
+import numpy as np
+
 
 def takes(regressor: Any, argument: str) -> bool:
     """Whether `fit` declares an optional argument.
@@ -42,3 +44,46 @@ def gives_density(regressor: Any) -> bool:
 def exports_arrays(regressor: Any) -> bool:
     """It is one of photoz's own, and `export()` and `restore(arrays)` carry its whole fitted state."""
     return type(regressor).__module__.startswith("photoz.models.") and hasattr(regressor, "export")
+
+
+def predicts_slowly(regressor: Any) -> bool:
+    """Each prediction visits stored rows or a grid of templates, or runs a committee of scikit-learn trees."""
+    return type(regressor).__name__ in ("SVR", "TemplateFit") or any(
+        hasattr(regressor, name) for name in ("kneighbors", "estimators_")
+    )
+
+
+def split_importances(fitted: Any) -> dict[str, np.ndarray]:
+    """(trees, columns) the `gain` in the loss from each tree's splits on each column, and the number of `splits`."""
+    if booster := _booster(fitted):
+        trees = range(1, booster.num_trees() + 1)
+        return {
+            method: np.diff([booster.feature_importance(kind, tree) for tree in trees], axis=0, prepend=0)
+            for method, kind in (("gain", "gain"), ("splits", "split"))
+        }
+    members = np.ravel(np.array(getattr(fitted, "estimators_", [fitted]), dtype=object))
+    if all(hasattr(member, "tree_") for member in members):
+        votes = getattr(fitted, "estimator_weights_", np.ones(len(members)))[: len(members), None]
+        return {"gain": votes * [member.tree_.compute_feature_importances(normalize=False) for member in members]}
+    return {}
+
+
+def gives_tree_shap(fitted: Any) -> bool:
+    return _booster(fitted) is not None
+
+
+def tree_shap(fitted: Any, X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """LightGBM's own (n, columns) SHAP values, and the (n,) mean prediction that they are measured from."""
+    # One thread: the rows are few, and it is safe beside torch's OpenMP runtime on macOS.
+    values = _booster(fitted).predict(X, pred_contrib=True, num_threads=1)
+    return values[:, :-1], values[:, -1]
+
+
+def is_differentiable(fitted: Any) -> bool:
+    """`torch_module()` gives `predict` as a function of a float32 tensor, on torch's default device."""
+    return hasattr(fitted, "torch_module")
+
+
+def _booster(fitted: Any) -> Any:
+    booster = getattr(fitted, "booster_", None)
+    return booster if type(booster).__module__.startswith("lightgbm.") else None

@@ -1,0 +1,31 @@
+"""Each band's contribution to a redshift, for any model."""
+
+import numpy as np
+
+from photoz.explain.estimates import Predict
+from photoz.explain.redraw import Donors
+from photoz.galaxies import Galaxies
+
+ORDERS = 8
+
+
+def band_shapley(predict: Predict, donors: Donors, galaxies: Galaxies, seed: int) -> tuple[np.ndarray, np.ndarray]:
+    """(n, p) Shapley values of the measurements against one donor for each galaxy, and the donors' (n,) redshifts.
+
+    The donor turns into the galaxy one band at a time, with the bands still hidden following those already shown,
+    so every step is a plausible galaxy. A band earns the change of redshift at its step, averaged over rotations
+    of a random order. A galaxy's values sum exactly to its redshift minus its donor's.
+    """
+    count, width = len(galaxies), donors.values.shape[1]
+    orders, rows = min(width, ORDERS), np.arange(count) % len(donors.values)
+    first = np.random.default_rng(seed).permuted(np.tile(np.arange(width), (count, 1)), axis=1)
+    places = (first + (np.arange(orders) * width // orders)[:, None, None]) % width  # (orders, n, p)
+
+    path = np.empty((width + 1, orders, count))
+    path[0], path[-1] = predict(donors.galaxies.take(rows)), predict(galaxies)
+    repeated = galaxies.take(np.tile(np.arange(count), orders))
+    for shown in range(1, width):
+        hidden = places.reshape(-1, width) >= shown
+        path[shown] = predict(donors.redraw(repeated, hidden, np.tile(rows, orders))).reshape(orders, count)
+    changes = np.moveaxis(np.diff(path, axis=0), 0, -1)
+    return np.take_along_axis(changes, places, axis=-1).mean(axis=0), path[0, 0]
