@@ -5,14 +5,15 @@ learning_rate: null
 num_leaves: null
 max_depth: -1
 min_child_samples: 10
-colsample_bytree: 0.6
+colsample_bytree: 1.0
 subsample: 1.0
 reg_lambda: 1.0
-extra_trees: true
+extra_trees: true   # draw each feature's threshold at random
+huber: 0.3          # errors beyond this many standard deviations of z count linearly; null for the squared loss
 max_bin: 255
 patience: 30
 device: cpu         # or gpu (OpenCL) or cuda, if LightGBM was built with them
-n_jobs: null        # threads; null uses all
+n_jobs: null        # threads; null uses one on few rows, and else all
 
 space:
   n_estimators: {start: 100, stop: 1000, step: 50}

@@ -10,10 +10,14 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from photoz.errors import PhotozError
 from photoz.progress import OnStep
 
+THREADED_ROWS = 30_000  # on fewer, threads gain little, and on a busy machine they wait long for each other
+NOT_NATIVE = ("n_estimators", "patience", "huber")
+
 
 class LightGBM(RegressorMixin, BaseEstimator):
     """Gradient-boosted trees. Parameters have LightGBM's names; those left at None follow the number of rows.
 
+    `huber` is where the loss turns from squared to linear, in standard deviations of z; None keeps it squared.
     LightGBM's own regressor accepts any keyword and ignores the ones it does not know, so a typo would go unnoticed.
     """
 
@@ -24,10 +28,11 @@ class LightGBM(RegressorMixin, BaseEstimator):
         num_leaves: int | None = None,
         max_depth: int = -1,
         min_child_samples: int = 10,
-        colsample_bytree: float = 0.6,
+        colsample_bytree: float = 1.0,
         subsample: float = 1.0,
         reg_lambda: float = 1.0,
         extra_trees: bool = True,
+        huber: float | None = 0.3,
         max_bin: int = 255,
         patience: int = 30,
         device: str = "cpu",
@@ -43,6 +48,7 @@ class LightGBM(RegressorMixin, BaseEstimator):
         self.subsample = subsample
         self.reg_lambda = reg_lambda
         self.extra_trees = extra_trees
+        self.huber = huber
         self.max_bin = max_bin
         self.patience = patience
         self.device = device
@@ -57,11 +63,17 @@ class LightGBM(RegressorMixin, BaseEstimator):
         X_val: np.ndarray | None = None,
         y_val: np.ndarray | None = None,
         on_step: OnStep | None = None,
+        cache: dict[Any, Any] | None = None,
     ) -> Self:
-        params = self._native_params(len(y))
-        weight = None if sample_weight is None else sample_weight / np.mean(sample_weight)
-        rows = lightgbm.Dataset(X, y, weight=weight, params=params)
-        validation = [] if X_val is None else [lightgbm.Dataset(X_val, y_val, reference=rows)]
+        """Fits to the same rows can share a `cache`, which then keeps them binned."""
+        params = self._native_params(y)
+        cache, binning = {} if cache is None else cache, (self.max_bin, self.device, self.random_state)
+        if binning not in cache:
+            weight = None if sample_weight is None else sample_weight / np.mean(sample_weight)
+            rows = lightgbm.Dataset(X, y, weight=weight, params=params)
+            validation = [] if X_val is None else [lightgbm.Dataset(X_val, y_val, reference=rows)]
+        else:
+            rows, validation = cache[binning]
         callbacks: list[Any] = [lightgbm.early_stopping(self.patience, verbose=False)] if validation else []
         if on_step:
             callbacks.append(lambda state: on_step(state.iteration + 1, _losses(state)))
@@ -72,6 +84,7 @@ class LightGBM(RegressorMixin, BaseEstimator):
             raise PhotozError(
                 f"LightGBM cannot train on device {self.device!r}: {error}".strip() + f" {remedy}"
             ) from None
+        cache[binning] = rows, validation
         self.refit_params_ = {
             "n_estimators": self.booster_.num_trees(),
             "learning_rate": params["learning_rate"],
@@ -80,7 +93,7 @@ class LightGBM(RegressorMixin, BaseEstimator):
         return self
 
     def predict(self, X: np.ndarray) -> np.ndarray:
-        return np.asarray(self.booster_.predict(X, num_threads=self._threads())) if len(X) else np.empty(0)
+        return np.asarray(self.booster_.predict(X, num_threads=self._threads(len(X)))) if len(X) else np.empty(0)
 
     def export(self) -> dict[str, np.ndarray]:
         return {"trees": np.frombuffer(self.booster_.model_to_string().encode(), dtype=np.uint8)}
@@ -88,21 +101,24 @@ class LightGBM(RegressorMixin, BaseEstimator):
     def restore(self, arrays: dict[str, np.ndarray]) -> None:
         self.booster_ = lightgbm.Booster(model_str=arrays["trees"].tobytes().decode())
 
-    def _native_params(self, rows: int) -> dict[str, Any]:
+    def _native_params(self, y: np.ndarray) -> dict[str, Any]:
+        if self.huber is not None and not self.huber > 0:
+            raise PhotozError(f"model.huber is {self.huber!r}. Give a number above 0, or null for the squared loss.")
         sized = {
-            "learning_rate": float(np.interp(np.log10(rows), [4, 6], [0.06, 0.12])),
-            "num_leaves": int(np.clip(np.sqrt(rows) / 4, 8, 127)),
+            "learning_rate": float(np.interp(np.log10(len(y)), [4, 6], [0.08, 0.15])),
+            "num_leaves": int(np.clip(np.sqrt(len(y)) / 3, 8, 127)),
         }
         own = {name: getattr(self, name) for name in LightGBM._get_param_names()}
-        given = {name: value for name, value in own.items() if value is not None}
-        del given["n_estimators"], given["patience"]
-        fixed = {"objective": "l2", "metric": "rmse", "verbosity": -1, "deterministic": True, "force_col_wise": True}
-        # `subsample` does nothing unless it is given a frequency.
-        return sized | given | fixed | {"subsample_freq": int(self.subsample < 1), "n_jobs": self._threads()}
+        given = {name: value for name, value in own.items() if value is not None and name not in NOT_NATIVE}
+        loss = {"objective": "huber", "alpha": self.huber * (np.std(y) or 1.0)} if self.huber else {"objective": "l2"}
+        fixed = {"metric": "rmse", "verbosity": -1, "deterministic": True, "force_col_wise": True}
+        # The filter would tie the bins to one min_child_samples; `subsample` does nothing without a frequency.
+        fixed |= {"feature_pre_filter": False, "subsample_freq": int(self.subsample < 1)}
+        return sized | given | loss | fixed | {"n_jobs": self._threads(len(y))}
 
-    def _threads(self) -> int:
+    def _threads(self, rows: int) -> int:
         """0 is OpenMP's default. On macOS torch brings a second OpenMP runtime, and more than one thread can crash."""
-        return self.n_jobs or int(sys.platform == "darwin" and "torch" in sys.modules)
+        return self.n_jobs or int(rows < THREADED_ROWS or (sys.platform == "darwin" and "torch" in sys.modules))
 
 
 def _losses(state: Any) -> dict[str, float]:

@@ -1,0 +1,151 @@
+"""Search a model's space on folds 1 to 4. Fold 0 ranks finished runs, so it plays no part here."""
+
+import hashlib
+import logging
+import math
+from dataclasses import asdict, dataclass, field, replace
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from photoz.catalog.split import FOLDS
+from photoz.errors import PhotozError
+from photoz.estimator.fitting import Recipe, fit_arguments, rows_to_fit
+from photoz.estimator.pipeline import point_estimates
+from photoz.features import Features
+from photoz.galaxies import Galaxies
+from photoz.models import abilities
+from photoz.search import Journal, Search, Trial, compete, draw_candidates
+
+log = logging.getLogger(__name__)
+
+SCORED_ROWS = 4000  # enough to tell candidates apart, since they all meet the same rows
+MAX_CANDIDATES = 10_000  # when only time limits the search
+JOURNAL = "search.json"
+
+
+@dataclass(frozen=True)
+class SearchRecord:
+    """`candidates` holds the settings that each one changes, so the model's defaults are the empty one."""
+
+    candidates: list[dict[str, Any]]
+    trials: list[Trial]
+    winner: Trial
+    notes: list[str]
+
+    @property
+    def best(self) -> dict[str, Any]:
+        return self.candidates[self.winner.candidate]
+
+    def summary(self) -> dict[str, Any]:
+        """For run.json."""
+        return {
+            "best": self.best,
+            "rmse": self.winner.rmse,
+            "candidates": len({trial.candidate for trial in self.trials}),
+            "trials": len(self.trials),
+            "failed": sum(trial.error is not None for trial in self.trials),
+            "seconds": sum(trial.seconds for trial in self.trials),
+        }
+
+    def table(self) -> pa.Table:
+        """One row for each trial, with a `model.NAME` column of text for each searched setting."""
+        names = dict.fromkeys(name for settings in self.candidates for name in settings)
+        rows = []
+        for trial in self.trials:
+            settings = self.candidates[trial.candidate]
+            shown = {f"model.{name}": str(settings[name]) if settings else "default" for name in names}
+            rows.append(asdict(trial) | {"error": trial.error or "", "chosen": trial is self.winner} | shown)
+        return pa.Table.from_pylist(rows)
+
+
+def tune(
+    recipe: Recipe, search: Search, galaxies: Galaxies, folds: np.ndarray, scratch: Path | None = None
+) -> tuple[Recipe, SearchRecord | None]:
+    """The recipe with the best settings found. Trials kept in the folder `scratch` are not run again."""
+    spec = recipe.model
+    if search.strategy == "none":
+        return recipe, None
+    if not spec.space:
+        raise PhotozError(f"Model {spec.name!r} has no space to search. Give it a `space`, or set search=none.")
+    drawn = islice(draw_candidates(spec.space, recipe.seed), search.candidates or MAX_CANDIDATES)
+    candidates = [{}, *drawn] if search.keep_defaults else list(drawn)
+    count = search.folds or min(FOLDS - 1, math.ceil(SCORED_ROWS / np.sum(folds == 1)))
+    limit = min(search.max_rows or len(galaxies), spec.max_rows or len(galaxies))
+    hold_outs = [_HoldOut.of(recipe, galaxies, folds, fold, limit) for fold in range(1, count + 1)]
+    rows = min(len(hold_out.X) for hold_out in hold_outs)
+
+    def score(settings: dict[str, Any], size: int) -> float:
+        # The scored rows grow with the fitted ones, or scoring would be most of an early round's work.
+        scored = max(SCORED_ROWS, size // 2) // count
+        errors = [hold_out.mean_square(spec.build(recipe.seed, **settings), size, scored) for hold_out in hold_outs]
+        return math.sqrt(np.mean(errors))
+
+    journal = Journal(scratch / JOURNAL, _key(recipe, hold_outs)) if scratch else Journal()
+    winner, trials = compete(search, candidates, rows, score, journal)
+    best = candidates[winner.candidate]
+    record = SearchRecord(candidates, trials, winner, _notes(search, trials, best, count))
+    for note in record.notes:
+        log.info(note)
+    return replace(recipe, model=replace(spec, prototype=spec.build(recipe.seed, **best))), record
+
+
+@dataclass(frozen=True)
+class _HoldOut:
+    """One fold to score, and rows of the others to fit. Both are shuffled, so their first rows are a fair sample."""
+
+    features: Features
+    fitted: Galaxies
+    X: np.ndarray
+    held: Galaxies
+    X_held: np.ndarray
+    caches: dict[int, dict[Any, Any]] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, recipe: Recipe, galaxies: Galaxies, folds: np.ndarray, fold: int, limit: int) -> "_HoldOut":
+        rng = np.random.default_rng([recipe.seed, fold])
+        rest = galaxies.take((folds != 0) & (folds != fold))
+        features = Features.fit(rest, recipe.schema, recipe.data, recipe.seed)
+        fitted = rest.take(rng.permutation(np.flatnonzero(rows_to_fit(features, rest, limit, recipe.seed)[0])))
+        held = galaxies.take(rng.permutation(np.flatnonzero(folds == fold)))
+        X, X_held = (np.ascontiguousarray(features.inputs(part, recipe.model.inputs)) for part in (fitted, held))
+        return cls(features, fitted, X, held, X_held)
+
+    def mean_square(self, regressor: Any, size: int, scored: int) -> float:
+        """Fit to the first `size` rows, and score on the first `scored` held rows."""
+        fitted, held = self.fitted.take(slice(size)), self.held.take(slice(scored))
+        extras = fit_arguments(regressor, self.features, fitted)
+        # Copies, since a regressor may overwrite its inputs.
+        X, z, X_held = self.X[:size].copy(), fitted.z.copy(), self.X_held[:scored]
+        if abilities.stops_early(regressor):
+            extras |= {"X_val": X_held.copy(), "y_val": held.z}
+        if abilities.takes(regressor, "cache"):
+            extras["cache"] = self.caches.setdefault(size, {})
+        regressor.fit(X, z, **extras)
+        return float(np.average((point_estimates(regressor, X_held.copy()) - held.z) ** 2, weights=held.weight))
+
+
+def _key(recipe: Recipe, hold_outs: list[_HoldOut]) -> str:
+    """A digest of all that a trial's score depends on, besides its own settings and size."""
+    prototype = recipe.model.prototype
+    digest = hashlib.sha256(repr((type(prototype), prototype.get_params(), recipe.schema, recipe.seed)).encode())
+    for hold_out in hold_outs:
+        for X, part in ((hold_out.X, hold_out.fitted), (hold_out.X_held, hold_out.held)):
+            for array in (X, part.z, part.errors, part.weight):
+                digest.update(b"" if array is None else array.tobytes())
+    return digest.hexdigest()
+
+
+def _notes(search: Search, trials: list[Trial], best: dict[str, Any], hold_outs: int) -> list[str]:
+    tried = len({trial.candidate for trial in trials})
+    choice = ", ".join(f"{name}={value}" for name, value in best.items()) or "the model's defaults"
+    notes = [
+        f"A {search.strategy} search of {tried} candidates, on up to {trials[-1].rows:,} rows and {hold_outs} "
+        f"hold-out{'s' * (hold_outs > 1)}, chose {choice}."
+    ]
+    if failures := [trial.error for trial in trials if trial.error]:
+        notes.append(f"{len(failures)} of the search's {len(trials)} trials failed. The first: {failures[0]}")
+    return notes
