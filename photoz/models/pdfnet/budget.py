@@ -1,0 +1,44 @@
+"""How much training a catalogue gets, and how strongly it is regularised. All of it follows the number of rows."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+MEMORY_PASSES = 25  # weight decay forgets over this many passes through the rows, whatever their number
+
+
+@dataclass(frozen=True)
+class Budget:
+    """
+    cycles          epochs of each annealing cycle that the ensemble may run
+    synthetic_rows  galaxies that the ensemble labels for a student
+    decay_per_step  learning rate times weight decay
+    """
+
+    batch_size: int
+    cycles: tuple[int, ...]
+    dropout: float
+    decay_per_step: float
+    synthetic_rows: int
+    student_epochs: int
+
+    @classmethod
+    def of(cls, rows: int, effort: float) -> Self:
+        def sized(table: Mapping[int, float]) -> float:
+            return float(np.exp(np.interp(np.log(rows), np.log(list(table)), np.log(list(table.values())))))
+
+        def count(table: Mapping[int, float], share: float = 1) -> int:
+            return max(1, round(effort * share * sized(table)))
+
+        batch_size = 32 * round(sized({100: 32, 1500: 128, 8000: 128, 20_000: 256, 50_000: 256, 10**6: 1024}) / 32)
+        epochs = {100: 7, 500: 21, 1500: 49, 8000: 56, 20_000: 35, 25_000: 35, 50_000: 77, 10**6: 210}
+        return cls(
+            batch_size=batch_size,
+            cycles=tuple(count(epochs, share / 7) for share in (1, 2, 4)),
+            dropout=sized({1500: 0.04, 6000: 0.025, 20_000: 0.005, 10**5: 1e-4}),
+            decay_per_step=min(batch_size / (MEMORY_PASSES * rows), 0.004),
+            synthetic_rows=count({100: 3000, 1500: 60_000, 25_000: 80_000, 50_000: 150_000, 10**6: 10**6}),
+            student_epochs=count({100: 6, 1500: 40, 25_000: 40, 50_000: 80, 10**6: 400}),
+        )

@@ -1,0 +1,96 @@
+"""From a training table to the calibrated ensemble and the galaxies on which it teaches."""
+
+import itertools
+import numbers
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from photoz.errors import PhotozError
+from photoz.models.lightning import pick_device
+from photoz.models.pdfnet.budget import Budget
+from photoz.models.pdfnet.head import Inputs
+from photoz.models.pdfnet.synthetic import synthetic_galaxies
+from photoz.models.pdfnet.teacher import FOLDS, Rows, Teacher
+from photoz.progress import OnStep
+
+MIN_ROWS = 2 * FOLDS
+
+
+@dataclass(frozen=True)
+class Lessons:
+    """What a student needs. `report(**losses)` passes each further epoch's losses on to `on_step`."""
+
+    teacher: Teacher
+    bounded: Inputs
+    budget: Budget
+    X: np.ndarray
+    rows: Rows
+    seed: int
+    report: Callable[..., None]
+
+    @classmethod
+    def prepare(
+        cls,
+        settings: Any,
+        X: np.ndarray,
+        z: np.ndarray,
+        weight: np.ndarray | None,
+        folds: np.ndarray | None,
+        fit_rows: np.ndarray | None,
+        on_step: OnStep | None,
+    ) -> Self:
+        """Train the ensemble that a PDFNet's `settings` describe. Without `folds` it draws its own."""
+        _check_settings(settings)
+        X, z = np.asarray(X, dtype=np.float32), np.asarray(z, dtype=float)
+        if not (np.isfinite(X).all() and np.isfinite(z).all() and (z >= 0).all()):
+            raise PhotozError("pdfnet needs finite features and finite redshifts of at least 0. Clean the table first.")
+        weight = np.ones(len(z)) if weight is None else np.asarray(weight, dtype=float)
+        fitted = (weight > 0) if fit_rows is None else (weight > 0) & fit_rows
+        if folds is None:
+            folds = np.random.default_rng(settings.random_state).permutation(len(z)) % FOLDS
+        fewest = min(int(np.sum(fitted & (folds != fold))) for fold in range(FOLDS))
+        if fewest < MIN_ROWS:
+            raise PhotozError(f"A network would have {fewest} rows to fit, and needs at least {MIN_ROWS}. Add rows.")
+
+        steps = itertools.count(1)
+
+        def report(**losses: float) -> None:
+            if on_step:
+                on_step(next(steps), losses)
+
+        bounded, budget = Inputs.fit(X), Budget.of(int(fitted.sum()), settings.effort)
+        rows = Rows(bounded(X), z, weight / weight[fitted].mean(), folds, fitted)
+        teacher = Teacher.fit(rows, settings, budget, pick_device(settings.device), report)
+        return cls(teacher, bounded, budget, X, rows, settings.random_state, report)
+
+    def examples(self, count: int) -> tuple[np.ndarray, np.ndarray]:
+        """Features of `count` synthetic galaxies, and the ensemble's (count, len(LEVELS)) quantiles for them."""
+        made = synthetic_galaxies(self.X, self.rows.inputs, count, np.random.default_rng(self.seed))
+        return made, self.teacher.quantiles(self.bounded(made))
+
+
+def _check_settings(settings: Any) -> None:
+    def whole(value: Any) -> bool:
+        return isinstance(value, numbers.Integral) and int(value) > 0
+
+    def real(value: Any) -> bool:
+        return isinstance(value, int | float) and 0 <= value < np.inf
+
+    def widths(value: Any) -> bool:
+        return np.ndim(value) == 1 and all(map(whole, value))
+
+    rules = {
+        "members": (lambda value: whole(value) and value % FOLDS == 0, f"a positive multiple of {FOLDS}, the folds"),
+        "components": (whole, "a positive whole number"),
+        "hidden": (widths, "a list of layer widths, such as [64,64]"),
+        "student_hidden": (widths, "a list of layer widths, such as [96,64]"),
+        "learning_rate": (lambda value: real(value) and value > 0, "a number above 0"),
+        "effort": (lambda value: real(value) and value > 0, "a number above 0"),
+        "weight_decay": (real, "a number of at least 0"),
+    }
+    for name, (valid, wanted) in rules.items():
+        if not valid(getattr(settings, name)):
+            raise PhotozError(f"model.{name} is {getattr(settings, name)!r}. Give {wanted}.")

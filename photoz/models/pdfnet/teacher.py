@@ -1,0 +1,114 @@
+"""The ensemble: members that each hold out one fold, annealed in ever longer cycles while held-out rows gain by it."""
+
+import copy
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import torch
+
+from photoz.calibration.levels import calibrated_levels
+from photoz.models.lightning import resident, seeded
+from photoz.models.pdfnet.budget import Budget
+from photoz.models.pdfnet.mixture import Axis, Mixture
+from photoz.models.pdfnet.networks import MemberBatches, NetworkStack, Schedule, anneal
+from photoz.models.pdfnet.stacking import Blend
+from photoz.pdf import LEVELS
+
+FOLDS = 5
+JUDGED_ROWS = 5000  # of each fold: these choose the blend and the length of training
+WATCHED_ROWS = 200  # of each fold: these draw the live validation curve
+EDGE_LEVEL = 3e-5  # stands in for the levels 0 and 1, where a mixture's quantiles are the ends of the axis
+BLOCK_ROWS = 2048
+MIN_SHARE = 0.5  # of the blend, that the newest cycle must earn for a longer one to follow
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Training rows: (n, features) bounded inputs, and (n,) redshifts, weights, folds and marks of those to fit."""
+
+    inputs: np.ndarray
+    z: np.ndarray
+    weight: np.ndarray
+    folds: np.ndarray
+    fitted: np.ndarray
+
+
+@dataclass(frozen=True)
+class Teacher:
+    """Member k has never seen fold k % FOLDS. `levels` are where its PDFs must be read to cover as LEVELS claim."""
+
+    snapshots: Sequence[NetworkStack]
+    blend: Blend
+    axis: Axis
+    levels: np.ndarray
+    epochs: int
+
+    def mixture(self, inputs: np.ndarray, fold: int | None = None) -> Mixture:
+        """From all the members, or from those that held out one fold."""
+        return self.blend([_predict(stack, self.axis, inputs, fold) for stack in self.snapshots])
+
+    def quantiles(self, inputs: np.ndarray, fold: int | None = None) -> np.ndarray:
+        """(n, len(LEVELS)) calibrated redshifts."""
+        found = np.empty((len(inputs), len(LEVELS)), dtype=np.float32)
+        for start in range(0, len(inputs), BLOCK_ROWS):
+            mixture = self.mixture(inputs[start : start + BLOCK_ROWS], fold)
+            positions = mixture.quantiles(resident(self.levels, mixture.center.device))
+            found[start : start + BLOCK_ROWS] = self.axis.redshift(positions.cpu().numpy())
+        return found
+
+    def held_out_quantiles(self, rows: Rows) -> np.ndarray:
+        """(n, len(LEVELS)) from the members that never saw each row; zeros for rows of no fold."""
+        found = np.zeros((len(rows.z), len(LEVELS)), dtype=np.float32)
+        for fold in range(FOLDS):
+            found[rows.folds == fold] = self.quantiles(rows.inputs[rows.folds == fold], fold)
+        return found
+
+    @classmethod
+    def fit(cls, rows: Rows, settings: Any, budget: Budget, device: torch.device, report: Any) -> Self:
+        """`settings` is the PDFNet. `report(**losses)` hears of each epoch."""
+        axis = Axis.fit(rows.z)
+        rng = np.random.default_rng(settings.random_state)
+        judged = [rng.permutation(np.flatnonzero(rows.folds == fold))[:JUDGED_ROWS] for fold in range(FOLDS)]
+        watched = [part[:WATCHED_ROWS] for part in judged]
+        tensors = [resident(part, device) for part in (rows.inputs, axis.position(rows.z), rows.weight)]
+        pools = [np.flatnonzero(rows.fitted & (rows.folds != k % FOLDS)) for k in range(settings.members)]
+
+        def held_out(parts: list[np.ndarray]) -> tuple[Mixture, torch.Tensor, torch.Tensor]:
+            mixtures = [_predict(stack, axis, rows.inputs[part], fold) for fold, part in enumerate(parts)]
+            return Mixture.join(mixtures), tensors[1][np.concatenate(parts)], tensors[2][np.concatenate(parts)]
+
+        def loss(outputs: torch.Tensor, u: torch.Tensor, weight: torch.Tensor) -> torch.Tensor:
+            return -(Mixture.of(outputs, axis).log_density(u) * weight).mean()
+
+        def on_epoch(train_loss: float) -> None:
+            mixture, u, weight = held_out(watched)
+            report(train_loss=train_loss, validation_loss=-(mixture.log_density(u) * weight).mean().item())
+
+        snapshots, mixtures, epochs = [], [], 0
+        decay = settings.weight_decay * budget.decay_per_step / settings.learning_rate
+        with seeded(settings.random_state):
+            sizes = [rows.inputs.shape[1], *settings.hidden, 3 * settings.components]
+            stack = NetworkStack(settings.members, sizes, torch.nn.functional.silu, budget.dropout)
+            for length in budget.cycles:
+                batches = MemberBatches(tensors, pools, budget.batch_size, int(rng.integers(2**31)))
+                anneal(stack, loss, batches, Schedule(length, settings.learning_rate, decay), on_epoch)
+                epochs += length
+                mixture, u, weight = held_out(judged)
+                snapshots.append(copy.deepcopy(stack))
+                mixtures.append(mixture)
+                blend = Blend.fit(mixtures, u, weight)
+                if blend.shares[-1] < MIN_SHARE:
+                    break
+        pit = blend(mixtures).cdf(u[:, None])[:, 0].cpu().numpy()
+        levels = calibrated_levels(pit, weight.cpu().numpy().astype(float))
+        edge = EDGE_LEVEL / LEVELS[1]
+        levels[0], levels[-1] = edge * levels[1], 1 - edge * (1 - levels[-2])
+        return cls(snapshots, blend, axis, levels, epochs)
+
+
+def _predict(stack: NetworkStack, axis: Axis, inputs: np.ndarray, fold: int | None) -> Mixture:
+    members = slice(None) if fold is None else slice(fold, None, FOLDS)
+    with torch.no_grad():
+        return Mixture.of(stack(resident(inputs, stack.weights[0].device).T, members), axis).pooled()
