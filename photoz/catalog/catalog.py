@@ -11,8 +11,9 @@ import pyarrow as pa
 from photoz.catalog import checks, labels, sky
 from photoz.catalog.cleaning import Rows, clean_features
 from photoz.catalog.cuts import Cut
+from photoz.catalog.photometry import count
 from photoz.errors import PhotozError
-from photoz.formats import Source
+from photoz.formats import Source, from_numpy
 from photoz.galaxies import Galaxies, State
 from photoz.schema import Schema
 
@@ -61,23 +62,26 @@ class Catalog:
         rows = Rows(self.source.read(list(dict.fromkeys(wanted))), self.source.name)
         counts = Counter(rows_read=rows.table.num_rows)
 
-        columns = self._labels(rows) | self._positions(rows, self._angle_unit(rows))
+        columns = self._labels(rows)
+        if schema.ra is not None:
+            unit = sky.stated_angle_unit(self.source, schema.ra, schema.angle_unit)
+            columns |= self._positions(rows, unit, whole=True)
         keep = np.ones(rows.table.num_rows, bool)
         for reason, passed in self._tests(rows, columns):
             _drop(keep, passed, reason, counts)
         if not keep.all():
-            rows = replace(rows, table=rows.table.filter(keep))
+            rows = replace(rows, table=rows.table.filter(from_numpy(keep)))
             columns = {name: values[keep] for name, values in columns.items()}
 
         galaxies = replace(clean_features(rows, schema, counts), ids=_ids(rows, schema.id), **columns)
-        observed = galaxies.state.min(axis=1) < State.UNOBSERVED
+        observed = galaxies.state.min(axis=1) < np.int8(State.UNOBSERVED)
         if not observed.all():
-            counts["dropped_no_photometry"] = int(np.count_nonzero(~observed))
+            counts["dropped_no_photometry"] = count(~observed)
             galaxies = galaxies.take(observed)
         self._check_some_left(galaxies, counts)
         for name, key in (("ra", "missing_position"), ("baseline", "missing_baseline")):
             if name in columns:
-                counts[key] = int(np.count_nonzero(np.isnan(getattr(galaxies, name))))
+                counts[key] = count(np.isnan(getattr(galaxies, name)))
         counts["rows_kept"] = len(galaxies)
         checks.report_assumptions(counts, self._told)
         checks.report_piles(galaxies.mags, schema.bands)
@@ -101,7 +105,7 @@ class Catalog:
         first_row = 0
         for table in self.source.chunks(list(dict.fromkeys(wanted)), rows):
             part = Rows(table, self.source.name, first_row)
-            columns = self._positions(part, unit) if position else {}
+            columns = self._positions(part, unit, whole=False) if position else {}
             galaxies = replace(clean_features(part, schema, counts), ids=_ids(part, found.get("id")), **columns)
             checks.report_assumptions(counts, self._told)
             yield galaxies, table.select(list(dict.fromkeys(carry)))
@@ -116,20 +120,12 @@ class Catalog:
             columns["baseline"] = np.where(labels.valid_redshifts(estimates, lowest=-0.5), estimates, np.nan)
         return columns
 
-    def _angle_unit(self, rows: Rows) -> str | None:
-        if self.schema.ra is None or self.schema.dec is None:
-            return None
-        unit = sky.stated_angle_unit(self.source, self.schema.ra, self.schema.angle_unit)
-        ra, dec = rows.numbers(self.schema.ra), rows.numbers(self.schema.dec)
-        if unit is None:
+    def _positions(self, rows: Rows, unit: str | None, whole: bool) -> dict[str, Any]:
+        """Only the `whole` table can be suspected of radians: a chunk of a sorted one may well lie near (0, 0)."""
+        ra, dec = rows.numbers(self._roles["ra"]), rows.numbers(self._roles["dec"])
+        if whole and unit is None:
             sky.check_degrees(ra, dec, rows.source, "catalog.angle_unit")
-        return unit
-
-    def _positions(self, rows: Rows, unit: str | None) -> dict[str, Any]:
-        if self.schema.ra is None or self.schema.dec is None:
-            return {}
-        ra, dec = sky.in_degrees(rows.numbers(self.schema.ra), rows.numbers(self.schema.dec), unit)
-        return {"ra": ra, "dec": dec}
+        return dict(zip(("ra", "dec"), sky.in_degrees(ra, dec, unit), strict=True))
 
     def _tests(self, rows: Rows, columns: dict[str, Any]) -> Iterator[tuple[str, np.ndarray]]:
         for cut in self._cuts:
@@ -162,7 +158,7 @@ class Catalog:
 
 
 def _drop(keep: np.ndarray, passed: np.ndarray, reason: str, counts: Counter[str]) -> None:
-    counts[f"dropped_{reason}"] += int(np.count_nonzero(keep > passed))
+    counts[f"dropped_{reason}"] += count(keep > passed)
     keep &= passed
 
 

@@ -1,15 +1,19 @@
 """A table's rows as `Galaxies`, with a count of every cell that was changed."""
 
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
 
 from photoz.catalog.photometry import NEGATIVE_MARKS, NINETY_NINE, Band, equals_any, extremes
-from photoz.formats import numbers
+from photoz.formats import numbers, to_numpy
 from photoz.galaxies import Galaxies
 from photoz.schema import Schema
+
+THREADED_ROWS = 200_000
 
 
 @dataclass(frozen=True)
@@ -30,50 +34,57 @@ class Rows:
         if not pa.types.is_floating(values.type):
             out[:] = self.numbers(column)
         elif len(values):
-            np.concatenate([piece.to_numpy(zero_copy_only=False) for piece in values.chunks], out=out)
+            np.concatenate([to_numpy(piece, np.nan) for piece in values.chunks], out=out)
 
 
 def clean_features(rows: Rows, schema: Schema, counts: Counter[str]) -> Galaxies:
     """The photometry and extra columns of every row. Adds to `counts` under KIND.BAND, such as `non_detection.u`."""
     # Column-major, so that each band is contiguous.
     shape = (rows.table.num_rows, len(schema.bands))
-    mags, state = np.empty(shape, np.float32, order="F"), np.zeros(shape, np.int8, order="F")
-    errors = np.empty(shape, np.float32, order="F") if schema.errors else None
-    with np.errstate(all="ignore"):  # logarithms of zero and overflows are expected, and classified
-        ebv = _dust(rows, schema.ebv) if schema.ebv else None
-        for at, column in enumerate(schema.photometry):
-            band = Band(column, mags[:, at], state[:, at], schema.non_detection, schema.not_observed)
-            raw_errors = schema.errors[at] if schema.errors else None
-            fluxes = rows.numbers(column) if column in schema.fluxes else None
-            if fluxes is None:
-                rows.copy(column, band.mags)
-                band.read_magnitudes()
-            else:
-                band.read_fluxes(fluxes, schema.zero_point, rows.numbers(raw_errors) if raw_errors else None)
-            if ebv is not None:
-                band.deredden(ebv * np.float32(schema.ebv_coefficients[at]))
-            elif schema.extinction and (extinction := schema.extinction[at]):
-                band.deredden(_dust(rows, extinction))
-            if errors is not None:
-                _clean_errors(rows, schema, at, band, fluxes, errors[:, at])
-            counts.update({f"{kind}.{schema.bands[at]}": int(count) for kind, count in band.counts.items() if count})
-        extra = _extra(rows, schema, counts) if schema.extra else None
-    return Galaxies(mags, state, errors, extra)
+    galaxies = Galaxies(
+        mags=np.empty(shape, np.float32, order="F"),
+        state=np.zeros(shape, np.int8, order="F"),
+        errors=np.empty(shape, np.float32, order="F") if schema.errors else None,
+        extra=_extra(rows, schema, counts) if schema.extra else None,
+    )
+    clean = partial(_clean_band, rows, schema, galaxies, _dust(rows, schema.ebv) if schema.ebv else None)
+    # Bands are independent and NumPy releases the GIL. Arrow's thread count follows OMP_NUM_THREADS.
+    with ThreadPoolExecutor(pa.cpu_count()) as pool:
+        each = pool.map if shape[0] >= THREADED_ROWS and pa.cpu_count() > 1 else map
+        for name, changed in zip(schema.bands, each(clean, range(shape[1])), strict=True):
+            counts.update({f"{kind}.{name}": count for kind, count in changed.items() if count})
+    return galaxies
 
 
-def _clean_errors(rows: Rows, schema: Schema, at: int, band: Band, fluxes: np.ndarray | None, out: np.ndarray) -> None:
-    column = schema.errors[at]
-    if column is None:
-        out[:] = np.nan
-        return
-    inverse_variance = schema.error_type[at % len(schema.error_type)] == "inverse_variance"
-    if inverse_variance or fluxes is not None or schema.non_detection or schema.not_observed:
-        out[:] = band.convert_errors(rows.numbers(column), inverse_variance, fluxes)
+@np.errstate(all="ignore")  # logarithms of zero and overflows are expected, and classified
+def _clean_band(rows: Rows, schema: Schema, out: Galaxies, ebv: np.ndarray | None, at: int) -> Counter[str]:
+    column, error_column = schema.photometry[at], schema.errors[at] if schema.errors else None
+    band = Band(column, out.mags[:, at], out.state[:, at], schema.non_detection, schema.not_observed)
+    fluxes = rows.numbers(column) if column in schema.fluxes else None
+    if fluxes is None:
+        rows.copy(column, band.mags)
+        band.read_magnitudes()
     else:
-        rows.copy(column, out)
-    band.read_errors(out)
+        band.read_fluxes(fluxes, schema.zero_point, rows.numbers(error_column) if error_column else None)
+    if ebv is not None:
+        band.deredden(ebv * np.float32(schema.ebv_coefficients[at]))
+    elif schema.extinction and (extinction := schema.extinction[at]):
+        band.deredden(_dust(rows, extinction))
+    if out.errors is not None:
+        errors = out.errors[:, at]
+        inverse_variance = schema.error_type[at % len(schema.error_type)] == "inverse_variance"
+        if error_column is None:
+            errors[:] = np.nan
+        elif inverse_variance or fluxes is not None:
+            errors[:] = band.convert_errors(rows.numbers(error_column), inverse_variance, fluxes)
+            band.read_errors(errors)
+        else:
+            rows.copy(error_column, errors)
+            band.read_errors(errors, band.marks)
+    return band.counts
 
 
+@np.errstate(over="ignore")
 def _dust(rows: Rows, column: str) -> np.ndarray:
     """Extinction or E(B-V), with NaN for marks. A dust map's noise can dip a little below zero."""
     values = rows.numbers(column).astype(np.float32, copy=False)
@@ -83,6 +94,7 @@ def _dust(rows: Rows, column: str) -> np.ndarray:
     return np.where((values > -0.5) & (values < NINETY_NINE[0]), values, np.float32(np.nan))
 
 
+@np.errstate(over="ignore")
 def _extra(rows: Rows, schema: Schema, counts: Counter[str]) -> np.ndarray:
     # Zero is an ordinary size or shape, even in a catalogue where it marks a missing magnitude.
     marks = [mark for mark in (*schema.non_detection, *schema.not_observed) if mark != 0]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from photoz.catalog.photometry import equals_any, extremes
+from photoz.catalog.photometry import equals_any
 from photoz.errors import PhotozError
 
 HIGHEST_REDSHIFT = 20.0
@@ -12,14 +12,14 @@ REDSHIFT_MARKS = (9.9, 9.99, 9.999, 9.9999, 9.99999)
 def valid_redshifts(z: np.ndarray, lowest: float = 0.0) -> np.ndarray:
     """(n,) bool: above `lowest`, below 20 and no mark. Exactly zero is what catalogues write for a failed spectrum."""
     valid = z > lowest
-    if extremes(z)[1] > 9:
+    if (z > 9).any():
         valid &= (z < HIGHEST_REDSHIFT) & ~equals_any(z, REDSHIFT_MARKS)
     return valid
 
 
 def check_redshifts(z: np.ndarray, column: str, source: str) -> None:
     """Refuse a column of magnitudes or velocities, whose few small values would otherwise pass as redshifts."""
-    if not extremes(z)[1] > 10:
+    if not (z > 10).any():
         return
     # Distinct values, so that any number of marks counts for one.
     distinct = np.unique(z[(z > 0) & np.isfinite(z)])

@@ -7,6 +7,7 @@ something else, and then only those cells are looked at one by one.
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import reduce
 
 import numpy as np
 
@@ -36,21 +37,24 @@ class Band:
     not_observed: Sequence[float | str] = ()
     counts: Counter[str] = field(default_factory=Counter)
 
+    @property
+    def marks(self) -> list[float]:
+        """The declared marks."""
+        return [float(mark) for mark in (*self.non_detection, *self.not_observed)]
+
     def read_magnitudes(self) -> None:
         """Clean the raw magnitudes that `mags` holds."""
-        low, high = extremes(self.mags)
-        marks = [float(mark) for mark in (*self.non_detection, *self.not_observed)]
         self._set_blanks(self.mags)
-        if low > BRIGHTEST and high < FAINTEST and not any(low <= mark <= high for mark in np.float32(marks)):
+        rows = _unusual(self.mags, BRIGHTEST, FAINTEST, self.marks)
+        if not len(rows):
             return
-        rows = np.flatnonzero((self.mags <= BRIGHTEST) | (self.mags >= FAINTEST) | equals_any(self.mags, marks))
         rows = self._set_declared(rows, self.mags[rows])
         values = self.mags[rows]
         self._check_magnitudes(values)
         faint = (values >= FAINTEST) & (values <= NINETY_NINE[1])
         absent = np.isinf(values) | equals_any(values, NEGATIVE_MARKS)
         self._set(rows[faint], State.UNDETECTED, "non_detection")
-        self.counts["undeclared_99"] += np.count_nonzero(faint & (values >= NINETY_NINE[0]))
+        self.counts["undeclared_99"] += count(faint & (values >= NINETY_NINE[0]))
         self._set(rows[absent], State.UNOBSERVED, "not_observed")
         self._set(rows[~faint & ~absent], State.UNOBSERVED, "impossible_value")
 
@@ -59,7 +63,7 @@ class Band:
         self.mags[:] = zero_point - 2.5 * np.log10(np.abs(fluxes, dtype=np.float64))
         self._set_blanks(fluxes)
         odd = (fluxes < 0) | (self.mags <= BRIGHTEST) | (self.mags >= FAINTEST)
-        rows = np.flatnonzero(odd | equals_any(fluxes, (*self.non_detection, *self.not_observed)))
+        rows = np.flatnonzero(odd | equals_any(fluxes, self.marks))
         rows = self._set_declared(rows, fluxes[rows])
         values, mags = fluxes[rows], self.mags[rows]
         absent = np.isinf(values) | equals_any(values, NEGATIVE_MARKS)
@@ -76,7 +80,7 @@ class Band:
         sigma = 1 / np.sqrt(raw, dtype=np.float64) if inverse_variance else raw
         if fluxes is not None:
             sigma = MAGS_PER_E_FOLD * np.divide(sigma, np.abs(fluxes), dtype=np.float64)
-        if marks := [mark for mark in (*self.non_detection, *self.not_observed) if mark != 0]:
+        if marks := [mark for mark in self.marks if mark != 0]:
             sigma = np.where(equals_any(raw, marks), np.nan, sigma)
         if inverse_variance:
             # Zero weight says that nothing was measured, and surveys write a flux of zero beside it.
@@ -88,20 +92,18 @@ class Band:
             self._discard(rows, "not_observed")
         return sigma
 
-    def read_errors(self, errors: np.ndarray) -> None:
-        """Clean the raw magnitude errors in place."""
-        low, high = extremes(errors)
-        if not (low > 0 and high < 98.9):
-            rows = np.flatnonzero((errors <= 0) | (errors >= 98.9))
+    def read_errors(self, errors: np.ndarray, marks: Sequence[float] = ()) -> None:
+        """Clean magnitude errors in place. An error that is a mark, 99 or not positive is unknown."""
+        rows = _unusual(errors, 0, 98.9, marks)
+        if len(rows):
             values = errors[rows]
-            self._discard(rows[values >= HUGE_ERROR], "huge_error")
-            errors[rows[(values <= NINETY_NINE[1]) | (values >= HUGE_ERROR)]] = np.nan
-        unknown = np.isnan(errors)
-        if self.counts.total():
-            absent = np.isnan(self.mags)
-            errors[absent > unknown] = np.nan
-            unknown = unknown > absent
-        self.counts["unknown_error"] += np.count_nonzero(unknown)
+            marked = equals_any(values, marks)
+            self._discard(rows[(values >= HUGE_ERROR) & ~marked], "huge_error")
+            errors[rows[marked | (values <= NINETY_NINE[1]) | (values >= HUGE_ERROR)]] = np.nan
+        absent = self.state > np.int8(State.NEGATIVE)
+        rows = np.flatnonzero(np.isnan(errors) != absent)
+        errors[rows] = np.nan
+        self.counts["unknown_error"] += len(rows) - count(absent[rows])
 
     def deredden(self, extinction: np.ndarray) -> None:
         """Subtract (n,) magnitudes of extinction. Where that is NaN the galaxy's own brightness is unknown."""
@@ -118,15 +120,15 @@ class Band:
     def _discard(self, rows: np.ndarray, kind: str) -> None:
         """Make the measurements among `rows` unobserved."""
         states = self.state[rows]
-        self.counts["negative_flux"] -= np.count_nonzero(states == State.NEGATIVE)
+        self.counts["negative_flux"] -= count(states == State.NEGATIVE)
         self._set(rows[states <= State.NEGATIVE], State.UNOBSERVED, kind)
 
     def _set_blanks(self, raw: np.ndarray) -> None:
         blank = np.isnan(raw)
-        if count := np.count_nonzero(blank):
+        if blanks := count(blank):
             faint = "nan" in self.non_detection
             np.multiply(blank.view(np.int8), np.int8(State.UNDETECTED if faint else State.UNOBSERVED), out=self.state)
-            self.counts["non_detection" if faint else "not_observed"] += count
+            self.counts["non_detection" if faint else "not_observed"] += blanks
 
     def _set_declared(self, rows: np.ndarray, values: np.ndarray) -> np.ndarray:
         """Apply the user's marks, and return the rows that they leave undecided."""
@@ -149,6 +151,19 @@ class Band:
                 f"values lie outside {BRIGHTEST:g} to {FAINTEST:g}, from {stray.min():.4g} to {stray.max():.4g}. "
                 "If they are fluxes, use catalog.fluxes and catalog.flux_unit."
             )
+
+
+def _unusual(values: np.ndarray, above: float, below: float, marks: Sequence[float]) -> np.ndarray:
+    """The rows that hold a mark or a number outside the range. Only the tests that can find something are run."""
+    low, high = extremes(values)
+    tests = [values == mark for mark in np.array(marks, np.float32) if above < mark < below and low <= mark <= high]
+    tests += [values <= above] if low <= above else []
+    tests += [values >= below] if high >= below else []
+    return np.flatnonzero(reduce(np.logical_or, tests)) if tests else np.empty(0, np.intp)
+
+
+def count(flags: np.ndarray) -> int:
+    return int(np.count_nonzero(flags))
 
 
 def extremes(values: np.ndarray) -> tuple[float, float]:

@@ -8,7 +8,6 @@ from typing import Self
 
 import numpy as np
 
-from photoz.catalog.photometry import extremes
 from photoz.errors import PhotozError
 from photoz.formats import Source
 
@@ -39,17 +38,22 @@ def stated_angle_unit(source: Source, column: str, declared: str | None) -> str 
     return declared or stated
 
 
+def could_be_radians(ra: np.ndarray, dec: np.ndarray) -> bool:
+    """Whether ten or more positions, marks aside, are spread out and all lie in the range of radians."""
+    if (ra[::1000] > 6.2832).any() or (ra > 6.2832).any() or (dec > 1.5708).any():  # the first test spares the others
+        return False
+    real = (ra > -99) & (dec > -99)
+    ra, dec = ra[real], dec[real]
+    return bool(len(ra) >= 10 and -3.1416 < ra.min() < ra.max() and -1.5708 < dec.min() < dec.max())
+
+
 def check_degrees(ra: np.ndarray, dec: np.ndarray, source: str, key: str) -> None:
-    """Positions with no stated unit are taken as degrees, unless all of them could as well be radians."""
-    (ra_low, ra_high), (dec_low, dec_high) = extremes(ra), extremes(dec)
-    if ra_high < 6.2832 and dec_high < 1.5708:
-        real = (ra > -3.1416) & (dec > -1.5708)
-        marks = (ra <= -99) | (dec <= -99) | np.isnan(ra + dec)
-        if (real | marks).all() and np.count_nonzero(real) >= 10 and ra_low < ra_high and dec_low < dec_high:
-            raise PhotozError(
-                f"The positions in {source} could be degrees or radians: right ascension stays below 2 pi and "
-                f"declination within pi / 2, and the file states no unit. Set {key} to deg or rad."
-            )
+    """Positions with no stated unit are taken as degrees, unless they could as well be radians."""
+    if could_be_radians(ra, dec):
+        raise PhotozError(
+            f"The positions in {source} could be degrees or radians: right ascension stays below 2 pi and "
+            f"declination within pi / 2, and the file states no unit. Set {key} to deg or rad."
+        )
 
 
 def in_degrees(ra: np.ndarray, dec: np.ndarray, unit: str | None) -> tuple[np.ndarray, np.ndarray]:

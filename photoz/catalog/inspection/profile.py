@@ -1,0 +1,115 @@
+"""What each column holds: its range, and the values that look like marks for missing data."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from photoz.catalog.photometry import BRIGHTEST, FAINTEST, NEGATIVE_MARKS, equals_any
+from photoz.formats import Source, to_numpy
+
+_USUAL_MARKS = (*NEGATIVE_MARKS, 99, 99.9, 99.99, 99.999, 999, 9999, 9.99, 9.999)
+
+
+@dataclass(frozen=True)
+class Profile:
+    """One column.
+
+    values  (n,) float64, NaN where blank or marked; all NaN for a column that is not numeric
+    marks   how often each suspected mark occurs
+    common  the most frequent entries of a text column, with their counts
+    """
+
+    name: str
+    kind: str
+    unit: str
+    values: np.ndarray
+    blanks: int
+    repeats: int
+    marks: dict[float, int] = field(default_factory=dict)
+    common: dict[str, int] = field(default_factory=dict)
+
+    @cached_property
+    def real(self) -> np.ndarray:
+        """The values that are neither blank nor marks, sorted."""
+        return np.sort(self.values[np.isfinite(self.values)])
+
+    @cached_property
+    def continuous(self) -> bool:
+        return bool((self.real != np.round(self.real)).any() and self.real[0] < self.real[-1])
+
+    def mostly_within(self, low: float, high: float, share: float = 0.95) -> bool:
+        return len(self.real) > 0 and np.mean((self.real >= low) & (self.real <= high)) >= share
+
+    def median_within(self, low: float, high: float) -> bool:
+        return len(self.real) > 0 and low < self.real[len(self.real) // 2] < high
+
+    @cached_property
+    def like_magnitude(self) -> bool:
+        if not (self.continuous and self.mostly_within(BRIGHTEST, FAINTEST, 0.85) and self.median_within(8, 32)):
+            return False
+        return bool(np.subtract(*np.quantile(self.real, [0.75, 0.25])) < 7)
+
+    @cached_property
+    def like_redshift(self) -> bool:
+        return self.continuous and self.mostly_within(-0.1, 15) and self.median_within(-1e-3, 7)
+
+    def correlation(self, other: "Profile") -> float:
+        """Spearman's coefficient, or NaN with too few rows to tell."""
+        both = np.flatnonzero(np.isfinite(self.values + other.values))[:5000]
+        if len(both) < 30:
+            return np.nan
+        first, second = (column.values[both].argsort().argsort() for column in (self, other))
+        return float(1 - 6 * np.mean((first - second) ** 2) / (len(both) ** 2 - 1))
+
+
+def profile(source: Source, rows: int) -> tuple[list[Profile], bool]:
+    """Profiles of the first `rows` rows, and whether those are all that the source has."""
+    names = [name for name in source.columns if source.columns.count(name) == 1]
+    rows = min(rows, max(1000, 20_000_000 // max(len(names), 1)))  # a thousand columns must fit in memory too
+    table = next(source.chunks(names, rows + 1))
+    return [_profile(name, table[name][:rows], source.units.get(name, "")) for name in names], len(table) <= rows
+
+
+def _profile(name: str, column: pa.ChunkedArray, unit: str) -> Profile:
+    numeric = pa.types.is_floating(column.type) or pa.types.is_integer(column.type)
+    if not numeric and not (pa.types.is_string(column.type) or pa.types.is_large_string(column.type)):
+        return Profile(name, str(column.type), unit, np.full(len(column), np.nan), column.null_count, 0)
+    repeats = len(column) - column.null_count - pc.count_distinct(column).as_py()
+    if not numeric:
+        counted = pc.value_counts(column.drop_null())
+        top = counted.take(pc.array_sort_indices(counted.field("counts"), order="descending")[:5]).to_pylist()
+        common = {entry["values"]: entry["counts"] for entry in top}
+        return Profile(name, "text", unit, np.full(len(column), np.nan), column.null_count, repeats, common=common)
+    values = to_numpy(column.cast(pa.float64(), safe=False), np.nan)
+    marks = _marks(values)
+    kind = "float" if pa.types.is_floating(column.type) else "integer"
+    cleaned = np.where(equals_any(values, list(marks)), np.nan, values)
+    return Profile(name, kind, unit, cleaned, int(np.isnan(values).sum()), repeats, marks)
+
+
+def _marks(values: np.ndarray) -> dict[float, int]:
+    """Infinities, usual marks that stand apart from the rest, and piles at either end of a continuous range."""
+    distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
+    marked = np.isinf(distinct)
+    usual = equals_any(distinct, _USUAL_MARKS)
+    rest = distinct[~usual & ~marked]
+    if not len(rest):
+        marked |= usual
+    else:
+        marked |= usual & ((distinct > rest[-1] + 1) | (distinct < rest[0] - 1))
+    if (rest != np.round(rest)).any():
+        typical = np.median(counts)
+        marked |= usual & (counts >= 5 * typical)
+        for inward in (slice(None), slice(None, None, -1)):
+            for at in np.flatnonzero(~marked)[inward][:2]:
+                is_round = np.float32(distinct[at]) == np.float32(round(distinct[at], 1))
+                far_zero = distinct[at] == 0 and np.abs(rest[rest != 0]).min() > 5
+                beside = np.delete(counts[max(at - 3, 0) : at + 4], min(at, 3))
+                pile = counts[at] >= max(5, 5 * np.median(beside) if len(beside) else 0) and len(distinct) >= 10
+                if not (far_zero or (pile and (is_round or abs(distinct[at]) > 1e6))) and distinct[at] != -1:
+                    break
+                marked[at] = True
+    return {float(f"{value:.7g}"): int(count) for value, count in zip(distinct[marked], counts[marked], strict=True)}
