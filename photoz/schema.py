@@ -172,7 +172,7 @@ def _entries(key: str, value: Any, convert: Callable[[Any], Any]) -> tuple[Any, 
     if value is None:
         return ()
     items = [value] if isinstance(value, str | int | float) else list(value)
-    entries = tuple(None if item is None and key in _GAPS else _entry(key, item, convert) for item in items)
+    entries: Any = tuple(None if item is None and key in _GAPS else _entry(key, item, convert) for item in items)
     if key in _MARKS:  # JSON has no NaN or infinity, and float() reads these words back
         return tuple(mark if math.isfinite(mark) else str(mark) for mark in entries)
     return entries if any(entry is not None for entry in entries) else ()

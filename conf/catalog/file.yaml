@@ -43,5 +43,5 @@ format: null            # parquet, fits, hdf5, text, ecsv or votable
 names: null             # text: every column's name, in order; replaces any header
 table: null             # FITS extension, HDF5 group or VOTable table
 delimiter: null         # text: one character, tab or whitespace
-decimal: null           # text: "." or ","
+decimal: null           # text: point or comma
 encoding: null          # text: if not UTF-8

@@ -40,7 +40,9 @@ class Catalog:
         simulated: bool = False,
     ) -> None:
         self.source, self.schema, self.selection = source, schema, selection or Selection()
-        self.name, self.simulated = name or source.name, simulated
+        self.name = name or source.name
+        keywords = {key.lower(): str(value).lower() for key, value in source.metadata.items()}
+        self.simulated = simulated or keywords.get("simulated") == "true"  # as `photoz simulate` labels its files
         self._cuts = [Cut(text) for text in self.selection.cuts]
         self._roles = {role: name for role in _ROLES if (name := getattr(schema, role))}
         self._told: set[str] = set()
@@ -58,6 +60,8 @@ class Catalog:
         if schema.redshift is None:
             raise PhotozError("Training needs spectroscopic redshifts. Set catalog.redshift to their column.")
         checks.check_roles(self.source, schema, self._roles, training=True)
+        for cut in self._cuts:
+            cut.check_columns(self.source)
         wanted = [*schema.feature_columns, *self._roles.values(), *(name for cut in self._cuts for name in cut.columns)]
         rows = Rows(self.source.read(list(dict.fromkeys(wanted))), self.source.name)
         counts = Counter(rows_read=rows.table.num_rows)
@@ -70,7 +74,7 @@ class Catalog:
         for reason, passed in self._tests(rows, columns):
             _drop(keep, passed, reason, counts)
         if not keep.all():
-            rows = replace(rows, table=rows.table.filter(from_numpy(keep)))
+            rows = replace(rows, table=rows.table.filter(from_numpy(keep)), unfiltered=rows.table)
             columns = {name: values[keep] for name, values in columns.items()}
 
         galaxies = replace(clean_features(rows, schema, counts), ids=_ids(rows, schema.id), **columns)
@@ -123,9 +127,11 @@ class Catalog:
     def _positions(self, rows: Rows, unit: str | None, whole: bool) -> dict[str, Any]:
         """Only the `whole` table can be suspected of radians: a chunk of a sorted one may well lie near (0, 0)."""
         ra, dec = rows.numbers(self._roles["ra"]), rows.numbers(self._roles["dec"])
-        if whole and unit is None:
-            sky.check_degrees(ra, dec, rows.source, "catalog.angle_unit")
-        return dict(zip(("ra", "dec"), sky.in_degrees(ra, dec, unit), strict=True))
+        if whole:
+            ra, dec = sky.checked_degrees(ra, dec, unit, rows.source, "catalog.")
+        else:
+            ra, dec = sky.in_degrees(ra, dec, unit)
+        return {"ra": ra, "dec": dec}
 
     def _tests(self, rows: Rows, columns: dict[str, Any]) -> Iterator[tuple[str, np.ndarray]]:
         for cut in self._cuts:

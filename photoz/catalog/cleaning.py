@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from photoz.catalog.photometry import NEGATIVE_MARKS, NINETY_NINE, Band, equals_any, extremes
+from photoz.errors import PhotozError
 from photoz.formats import numbers, to_numpy
 from photoz.galaxies import Galaxies
 from photoz.schema import Schema
@@ -23,10 +24,16 @@ class Rows:
     table: pa.Table
     source: str
     first_row: int = 0
+    unfiltered: pa.Table | None = None
 
     def numbers(self, column: str) -> np.ndarray:
         """(n,) floats, with NaN for nulls; possibly read-only."""
-        return numbers(self.table, column, self.source, self.first_row)
+        try:
+            return numbers(self.table, column, self.source, self.first_row)
+        except PhotozError:
+            if self.unfiltered is not None:  # fails alike, but with the row's number in the file
+                numbers(self.unfiltered, column, self.source, self.first_row)
+            raise
 
     def copy(self, column: str, out: np.ndarray) -> None:
         """`numbers` into `out`, without first joining the column's pieces."""

@@ -18,6 +18,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from photoz.errors import PhotozError
+from photoz.formats import Source
 
 _TOKEN = re.compile(r"""("[^"]*"|'[^']*')|`([^`]+)`|(?<![\w.])([^\W\d][\w.]*)""")
 _WORDS = {"and": "and", "or": "or", "not": "not", "in": "in", "abs": "abs", "true": "True", "false": "False"}
@@ -45,6 +46,12 @@ class Cut:
         self.columns = list(self._names.values())
         if not self.columns:
             raise self._refusal("it names no column")
+
+    def check_columns(self, source: Source) -> None:
+        """A shell easily strips the quotes that keep `"GALAXY"` from being a column's name."""
+        for name in self.columns:
+            if source.find(name) is None:
+                raise self._refusal(f"{source.name} has no column {name!r}. {source.advice(name).rstrip('.')}")
 
     def passes(self, table: pa.Table) -> np.ndarray:
         """(n,) bool."""
@@ -83,10 +90,10 @@ class Cut:
             case ast.BinOp(left=left, op=ast.BitAnd(), right=ast.Constant(value=int() as bits)):
                 return pc.bit_wise_and(self._value(left, table).cast(pa.int64()), bits)
             case ast.BinOp(left=left, op=op, right=right) if type(op) in _ARITHMETIC:
-                sides = _real(self._value(left, table)), _real(self._value(right, table))
-                infinite = isinstance(op, ast.Div)  # Arrow refuses to divide by zero; such a row just fails
-                divisor = pc.if_else(pc.equal(sides[1], 0), None, sides[1]) if infinite else sides[1]
-                return _comparable(_ARITHMETIC[type(op)](sides[0], divisor))
+                first, second = _real(self._value(left, table)), _real(self._value(right, table))
+                if isinstance(op, ast.Div):  # a row that divides by zero fails
+                    second = pc.if_else(pc.equal(second, 0), None, second)
+                return _comparable(_ARITHMETIC[type(op)](first, second))
             case ast.BoolOp(op=op, values=parts):
                 join = pc.and_kleene if isinstance(op, ast.And) else pc.or_kleene
                 return reduce(join, (self._value(part, table) for part in parts))

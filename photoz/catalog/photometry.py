@@ -36,6 +36,7 @@ class Band:
     non_detection: Sequence[float | str] = ()
     not_observed: Sequence[float | str] = ()
     counts: Counter[str] = field(default_factory=Counter)
+    _emptied: list[np.ndarray] = field(default_factory=list)
 
     @property
     def marks(self) -> list[float]:
@@ -100,6 +101,8 @@ class Band:
             marked = equals_any(values, marks)
             self._discard(rows[(values >= HUGE_ERROR) & ~marked], "huge_error")
             errors[rows[marked | (values <= NINETY_NINE[1]) | (values >= HUGE_ERROR)]] = np.nan
+        for rows in self._emptied:  # the search below would find these too, but slowly
+            errors[rows] = np.nan
         absent = self.state > np.int8(State.NEGATIVE)
         rows = np.flatnonzero(np.isnan(errors) != absent)
         errors[rows] = np.nan
@@ -115,6 +118,7 @@ class Band:
         self.state[rows] = state
         if state != State.NEGATIVE:
             self.mags[rows] = np.nan
+            self._emptied.append(rows)
         self.counts[kind] += len(rows)
 
     def _discard(self, rows: np.ndarray, kind: str) -> None:

@@ -47,13 +47,27 @@ def could_be_radians(ra: np.ndarray, dec: np.ndarray) -> bool:
     return bool(len(ra) >= 10 and -3.1416 < ra.min() < ra.max() and -1.5708 < dec.min() < dec.max())
 
 
-def check_degrees(ra: np.ndarray, dec: np.ndarray, source: str, key: str) -> None:
-    """Positions with no stated unit are taken as degrees, unless they could as well be radians."""
-    if could_be_radians(ra, dec):
+def checked_degrees(
+    ra: np.ndarray, dec: np.ndarray, unit: str | None, source: str, prefix: str
+) -> tuple[np.ndarray, np.ndarray]:
+    """`in_degrees` for a whole table, which shows whether the unit and the columns can be right.
+
+    `prefix` starts the names of the settings, for messages.
+    """
+    if unit is None and could_be_radians(ra, dec):
         raise PhotozError(
             f"The positions in {source} could be degrees or radians: right ascension stays below 2 pi and "
-            f"declination within pi / 2, and the file states no unit. Set {key} to deg or rad."
+            f"declination within pi / 2, and the file states no unit. Set {prefix}angle_unit to deg or rad."
         )
+    degrees = in_degrees(ra, dec, unit)
+    invalid = np.isnan(degrees[0])
+    # Marks are a few values; a spread of impossible ones is a mistake that also misplaces the other rows.
+    if np.count_nonzero(invalid) > len(ra) / 20 and min(len(np.unique(angles[invalid])) for angles in (ra, dec)) >= 10:
+        raise PhotozError(
+            f"{invalid.sum():,} of the {len(ra):,} positions in {source} are not on the sky, read as {unit or 'deg'}. "
+            f"Check {prefix}angle_unit, and that {prefix}ra and {prefix}dec are not swapped."
+        )
+    return degrees
 
 
 def in_degrees(ra: np.ndarray, dec: np.ndarray, unit: str | None) -> tuple[np.ndarray, np.ndarray]:

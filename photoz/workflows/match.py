@@ -84,9 +84,7 @@ def _positions(side: Side) -> Positions:
             advance(len(chunk))
     ra, dec = map(np.concatenate, zip(*parts, strict=True))
     del parts
-    if unit is None:
-        sky.check_degrees(ra, dec, source.name, f"{side.key}_angle_unit")
-    return sky.in_degrees(ra, dec, unit)
+    return sky.checked_degrees(ra, dec, unit, source.name, f"{side.key}_")
 
 
 def _take(side: Side, rows: np.ndarray, total: int) -> pa.Table:

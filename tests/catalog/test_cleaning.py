@@ -226,3 +226,20 @@ def test_a_schema_survives_strict_json():
     schema = Schema(mags=["J"], fluxes=["g"], order=["g", "J"], flux_unit=25, errors=["e", None], non_detection=[nan])
     assert Schema.from_mapping(json.loads(json.dumps(asdict(schema), allow_nan=False))) == schema
     assert schema.bands == ("g", "J")
+
+
+@pytest.mark.parametrize("suffix", ["parquet", "fits"])
+def test_a_simulated_file_keeps_its_label(cli, tmp_path, suffix):
+    assert cli("simulate", f"output={tmp_path}/a.{suffix}", "rows=20").code == 0
+    assert Catalog(open_table(tmp_path / f"a.{suffix}"), Schema(mags=["mag_B"])).simulated
+    assert not catalog({"m": [20.0]}, mags=["m"]).simulated
+
+
+def test_a_bad_cell_is_named_by_its_row_in_the_file():
+    with pytest.raises(PhotozError, match="row 3 holds 'faint'"):
+        catalog({"m": ["20", "21", "faint"], "z": [-1, 0.1, 0.1]}, mags=["m"], redshift="z").labeled()
+
+
+def test_a_cut_that_lost_its_quotes_says_so():
+    with pytest.raises(PhotozError, match="no column 'GALAXY'.*text in quotes"):
+        catalog({"m": [20.0], "z": [0.1], "class": ["GALAXY"]}, ["class == GALAXY"], mags=["m"], redshift="z").labeled()

@@ -9,7 +9,6 @@ from photoz.catalog import open_catalogs
 from photoz.catalog.inspection.profile import profile
 from photoz.catalog.inspection.roles import suggest
 from photoz.catalog.sky import galactic
-from photoz.cli import main
 from photoz.cli.settings import compose_settings
 from photoz.configs import read_option
 from photoz.formats import open_table, write_table
@@ -105,25 +104,24 @@ def test_inspect_arrives_at_the_presets(name):
         assert found.get(key) == (preset[key] or None), key
 
 
-def test_the_draft_works_as_printed_whatever_the_names(tmp_path, capsys):
+def test_the_draft_works_as_printed_whatever_the_names(tmp_path, cli):
     names = ['it\'s "odd": [1], #2', "${oc.env:HOME}", "back\\${slash}", "two\nlines é", "null"]
     path = tmp_path / "a ${b}" / "lsst.parquet"
     write_table(pa.table({name: R + at for at, name in enumerate(names)} | {"z_spec": REDSHIFT}), path)
-    main(["inspect", "input=" + str(path).replace("${", "\\${"), f"dir={tmp_path}/my conf"])
-    command = shlex.split(capsys.readouterr().out.splitlines()[-1])
+    outcome = cli("inspect", "input=" + str(path).replace("${", "\\${"), f"dir={tmp_path}/my conf")
+    command = shlex.split(outcome.out.splitlines()[-1])
     assert command == ["photoz", "train", "--config-dir", f"{tmp_path}/my conf", "catalog=my_lsst"]
     config = compose_settings("train", [*command[2:], "run_dir=unused"])["catalog"]
     assert config["mags"] == names
     assert open_catalogs(config)[0].labeled()[1]["rows_kept"] == 400
 
 
-def test_an_edited_draft_is_kept(tmp_path, capsys):
+def test_an_edited_draft_is_kept(tmp_path, cli):
     arguments = ["inspect", "input=builtin:sdss_2mass", f"dir={tmp_path}", "name=mine", "rows=300"]
-    main(arguments)
+    cli(*arguments)
     draft = tmp_path / "catalog" / "mine.yaml"
     draft.write_text("edited")
-    main(arguments)
+    assert "Not saved" in cli(*arguments).out
     assert draft.read_text() == "edited"
-    assert "Not saved" in capsys.readouterr().out
-    main([*arguments, "overwrite=true"])
+    cli(*arguments, "overwrite=true")
     assert "redshift: z" in draft.read_text()

@@ -6,7 +6,6 @@ from astropy.coordinates import SkyCoord
 from numpy.testing import assert_allclose
 
 from photoz.catalog import matching
-from photoz.cli import main
 from photoz.errors import PhotozError
 from photoz.formats import open_table, write_table
 from photoz.workflows import match as workflow
@@ -51,13 +50,13 @@ def arguments(tmp_path):
     return ["match", *paths, "right_dec=DE", "right_angle_unit=rad"]
 
 
-def test_the_command_joins_rows_and_accounts_for_the_rest(tmp_path, arguments, capsys, monkeypatch):
+def test_the_command_joins_rows_and_accounts_for_the_rest(tmp_path, arguments, cli, monkeypatch):
     monkeypatch.setattr(workflow, "CHUNK_CELLS", 8)
-    main(arguments)
+    outcome = cli(*arguments)
     joined = open_table(tmp_path / "out.parquet").read().to_pydict()
     assert list(joined) == ["id", "ra", "dec", "z", "RA_2", "DE", "Z_2", "separation_arcsec"]
     assert (joined["id"], joined["Z_2"]) == ([2**62, 2**62 + 1], [0.3, 0.1])
-    assert "5 rows; 1 have no neighbour, 1 lost theirs to a nearer row, 1 have no valid" in capsys.readouterr().out
+    assert "5 rows; 1 have no neighbour, 1 lost theirs to a nearer row, 1 have no valid" in outcome.out
 
 
 @pytest.mark.parametrize(
@@ -69,8 +68,6 @@ def test_the_command_joins_rows_and_accounts_for_the_rest(tmp_path, arguments, c
         (["left_ra=alpha"], "Set left_ra"),
     ],
 )
-def test_mistakes_are_named_and_nothing_is_written(tmp_path, arguments, capsys, extra, message):
-    with pytest.raises(SystemExit):
-        main([*arguments, *(text.format(tmp_path) for text in extra)])
-    assert message in capsys.readouterr().err
+def test_mistakes_are_named_and_nothing_is_written(tmp_path, arguments, cli, extra, message):
+    cli(*arguments, *(text.format(tmp_path) for text in extra)).fails_with(message)
     assert sorted(path.name for path in tmp_path.iterdir()) == ["a.csv", "b.fits"]

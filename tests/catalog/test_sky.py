@@ -64,3 +64,9 @@ def test_radians_are_declared_or_stated_but_never_taken_for_degrees():
     assert_allclose(labeled(position.ra.to("rad"), position.dec.to("rad"))[0].ra, RA)
     with pytest.raises(PhotozError, match="degrees or radians"):
         labeled(position.ra.rad, position.dec.rad)
+
+
+@pytest.mark.parametrize(("ra", "dec", "unit"), [(DEC, RA, None), (RA, DEC, "rad")])
+def test_swapped_columns_or_a_wrong_unit_are_refused(ra, dec, unit):
+    with pytest.raises(PhotozError, match="not on the sky"):
+        labeled(ra, dec, angle_unit=unit)

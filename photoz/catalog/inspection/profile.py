@@ -41,7 +41,7 @@ class Profile:
         return bool((self.real != np.round(self.real)).any() and self.real[0] < self.real[-1])
 
     def mostly_within(self, low: float, high: float, share: float = 0.95) -> bool:
-        return len(self.real) > 0 and np.mean((self.real >= low) & (self.real <= high)) >= share
+        return len(self.real) > 0 and bool(np.mean((self.real >= low) & (self.real <= high)) >= share)
 
     def median_within(self, low: float, high: float) -> bool:
         return len(self.real) > 0 and low < self.real[len(self.real) // 2] < high
