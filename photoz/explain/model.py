@@ -74,13 +74,12 @@ def attributions(pipeline: Pipeline, donors: Donors, galaxies: Galaxies, seed: i
     X = features.inputs(galaxies, pipeline.inputs)
     scaled, baselines = features.scaled(galaxies), features.scaled(donors.galaxies)
     if maps and abilities.gives_tree_shap(regressor):
-        values, offsets = abilities.tree_shap(regressor, X)[0], scaled - baselines.mean(axis=0, dtype=float)
+        values, offsets = abilities.tree_shap(regressor, X), scaled - baselines.mean(axis=0, dtype=float)
         return {"tree_shap": {name: trees.carry_shap(values, offsets, level) for name, level in maps.items()}}
     if maps and abilities.is_differentiable(regressor):
         from photoz.explain.networks import attribute
 
-        origin = X[0] - scaled[0, maps["feature"].columns] @ maps["feature"].weights
-        return attribute(regressor, maps, origin, scaled, baselines, seed)
+        return attribute(regressor, maps, X[0], scaled - scaled[0], baselines - scaled[0], seed)
     return {}
 
 

@@ -10,7 +10,7 @@ from captum.attr import GradientShap, IntegratedGradients
 
 from photoz.explain.levels import Level
 
-PATH_STEPS = 48
+PATH_STEPS = 128  # ReLU gradients jump along the path, so even steps beat Gauss-Legendre ones
 SHAP_SAMPLES = 16
 BATCH_ROWS = 4_096
 
@@ -20,7 +20,7 @@ def attribute(
 ) -> dict[str, dict[str, np.ndarray]]:
     """(n, names) attributions by method and level, for (n, named) scaled features.
 
-    `donors` are the scaled features of real galaxies, and `origin` is the model's input where all features are zero.
+    These, and those of the real galaxies `donors`, are measured from one galaxy, whose model input is `origin`.
     Integrated gradients run from donor i to galaxy i, and sum to the difference of their redshifts. Gradient SHAP
     samples points on the paths from many donors, so its sums hold on average. Both follow the chain rule through
     colors and PCA, so neither needs carrying back.
@@ -46,7 +46,7 @@ def attribute(
     with _seeded(seed):
         found = {
             "integrated_gradients": IntegratedGradients(forward).attribute(
-                galaxies, paired, n_steps=PATH_STEPS, internal_batch_size=max(BATCH_ROWS, len(scaled))
+                galaxies, paired, n_steps=PATH_STEPS, method="riemann_middle", internal_batch_size=BATCH_ROWS
             ),
             "gradient_shap": GradientShap(forward).attribute(galaxies, baselines, n_samples=SHAP_SAMPLES),
         }

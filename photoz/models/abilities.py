@@ -72,11 +72,10 @@ def gives_tree_shap(fitted: Any) -> bool:
     return _booster(fitted) is not None
 
 
-def tree_shap(fitted: Any, X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """LightGBM's own (n, columns) SHAP values, and the (n,) mean prediction that they are measured from."""
+def tree_shap(fitted: Any, X: np.ndarray) -> np.ndarray:
+    """LightGBM's own (n, columns) SHAP values. A row sums to its prediction minus the training rows' mean one."""
     # One thread: the rows are few, and it is safe beside torch's OpenMP runtime on macOS.
-    values = _booster(fitted).predict(X, pred_contrib=True, num_threads=1)
-    return values[:, :-1], values[:, -1]
+    return _booster(fitted).predict(X, pred_contrib=True, num_threads=1)[:, :-1]
 
 
 def is_differentiable(fitted: Any) -> bool:

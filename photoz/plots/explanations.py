@@ -14,7 +14,7 @@ WIDTH = 7.0
 
 @styled()
 def importance_bars(series: Series, top: int | None = None) -> Figure:
-    """Side-by-side bars, each series as shares of its own total. With `top`, only that many names, the largest first."""
+    """Side-by-side bars, each series as shares of its own total. `top` keeps that many names, the largest first."""
     names, values, errors = _aligned(series)
     totals = np.nansum(values.clip(min=0), axis=1, keepdims=True).clip(min=1e-300) / 100
     values, errors = values / totals, errors / totals
@@ -47,7 +47,7 @@ def agreement_matrix(labels: Sequence[str], matrix: np.ndarray) -> Figure:
         for (row, column), value in np.ndenumerate(matrix):
             if row > column and np.isfinite(value):
                 color = "white" if abs(value) > 0.6 else INK
-                axes.text(places[column], places[row], f"{value:.2f}", ha="center", va="center", color=color, size=6.5)
+                axes.text(column + 0.5, row + 0.5, f"{value:.2f}", ha="center", va="center", color=color, size=6.5)
     return figure
 
 
@@ -108,7 +108,7 @@ def galaxy_story(
     right.errorbar(range(len(steps)), ends, step_errors, fmt="none", ecolor=INK, elinewidth=0.6)
     lines = [right.axhline(baseline, color=GRAY, linestyle="--", linewidth=0.8), right.axhline(ends[-1], color=INK)]
     right.use_sticky_edges = False
-    right.margins(y=0.3)
+    right.margins(y=0.4)
     legend(right, lines, ["mean galaxy", "z_phot"], "upper left" if ends[-1] < baseline else "lower right")
     right.set(ylabel="Redshift", title="What each band contributed")
     _name_ticks(right, list(contributions), 2.4)
@@ -119,7 +119,9 @@ def galaxy_story(
     if z_spec is not None:
         marks["z_spec"] = middle.axvline(z_spec, color=GREEN, linestyle="--")
     if len(neighbor_z):
-        (marks["neighbors' z_spec"],) = middle.plot(neighbor_z, 0 * neighbor_z, "|", color=RED, markersize=18)
+        (marks["neighbors' z_spec"],) = middle.plot(
+            neighbor_z, 0 * neighbor_z, "|", color=RED, markersize=10, clip_on=False
+        )
     middle.set(xlabel="Redshift", ylabel="Probability density", title="Redshift PDF", ylim=(0, 1.35 * density.max()))
     legend(middle, list(marks.values()), list(marks))
     return figure
