@@ -2,6 +2,7 @@ import contextlib
 import io
 import os
 import signal
+import socket
 import subprocess
 import sys
 from dataclasses import dataclass
@@ -11,8 +12,10 @@ import pytest
 
 # Test workers share the cores, and busy-waiting threads would slow them all.
 os.environ["OMP_NUM_THREADS"] = "1"
-# No test may reach the W&B service or see the developer's key. Nothing listens on the discard port.
-os.environ["WANDB_BASE_URL"] = "http://127.0.0.1:9"
+# No test may reach the W&B service or see the developer's key. This port is ours, and refuses every connection.
+DEAD_SERVER = socket.socket()
+DEAD_SERVER.bind(("127.0.0.1", 0))
+os.environ["WANDB_BASE_URL"] = f"http://127.0.0.1:{DEAD_SERVER.getsockname()[1]}"
 os.environ["WANDB_ERROR_REPORTING"] = "false"
 os.environ.pop("WANDB_API_KEY", None)
 

@@ -122,4 +122,4 @@ class LightGBM(RegressorMixin, BaseEstimator):
 
 
 def _losses(state: Any) -> dict[str, float]:
-    return {"validation_rmse": result[2] for result in state.evaluation_result_list}
+    return {"validation_rmse": state.evaluation_result_list[0][2]} if state.evaluation_result_list else {}

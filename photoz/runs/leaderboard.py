@@ -77,6 +77,10 @@ class Leaderboard:
         return cls(entries, len(z), *labels, cls(shared, int(known.sum()), *labels))
 
 
+def leaderboards(runs: Sequence[Run]) -> list[Leaderboard]:
+    return [Leaderboard.of(group) for group in comparable(runs)]
+
+
 def comparable(runs: Sequence[Run]) -> list[list[Run]]:
     """The runs, in groups that share both their test rows and their validation rows."""
     groups: dict[tuple[str, str], list[Run]] = {}

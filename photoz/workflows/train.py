@@ -15,14 +15,17 @@ import photoz
 from photoz.catalog import open_catalogs
 from photoz.catalog.split import Split
 from photoz.configs import build
+from photoz.errors import survivable
 from photoz.estimator import PhotoZ, load
 from photoz.formats import write_table
+from photoz.report import write_report
 from photoz.runs import Run
 from photoz.runs import run as names
 from photoz.runs.rows import as_column, fingerprint, write_galaxies
 from photoz.runs.scores import all_metrics, score
 from photoz.runs.writing import Draft, claim
 from photoz.tracking import Tracker, Tracking, track
+from photoz.workflows.explain import write_explanations
 from photoz.workflows.splitting import SplitRows, split_catalog
 
 log = logging.getLogger(__name__)
@@ -66,7 +69,13 @@ def train(job: Job) -> Run:
         with track(tracking, job.folder, group, config | {"choices": job.choices}, run_id) as tracker:
             labels = {"catalog": catalog.name, "simulated": catalog.simulated, "baseline": catalog.schema.baseline}
             record = labels | _fit_and_score(model, rows, draft, tracker)
+            if config["report"]:
+                with survivable("Explaining the model"):
+                    write_explanations(model, rows.training, rows.test, draft.stage)
             run = draft.finish(record | _provenance(job) | {"id": run_id, "wandb": tracker.identity})
+            if config["report"]:
+                with survivable("Writing the report"):
+                    write_report(run.folder)
             tracker.results(run)
     return run
 
