@@ -2,8 +2,10 @@
 
 import logging
 import os
+import re
 import shlex
 import sys
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +23,7 @@ from photoz.errors import PhotozError
 log = logging.getLogger(__name__)
 
 GROUPS = ("catalog", "data", "model")
+MULTIRUN = {"-m", "--multirun"}
 
 
 class SweepWatcher(Callback):
@@ -34,13 +37,16 @@ class SweepWatcher(Callback):
 
 
 def launch(arguments: list[str]) -> None:
-    sweeping = bool({"-m", "--multirun"} & set(arguments))
+    sweeping = bool(MULTIRUN & set(arguments))
+    task: Callable[[DictConfig], None] = run_job
+    if "experiment=paper" in arguments:
+        arguments, task = _paper(arguments)
     SweepWatcher.folder, SweepWatcher.told = None, []
     os.environ["HYDRA_FULL_ERROR"] = "1"  # raise errors to us, instead of printing tracebacks
-    sys.argv = [sys.argv[0], *(quote(argument, sweeping) for argument in arguments)]
+    sys.argv = [sys.argv[0], *(quote(argument, sweeping) for argument in _replacing_spaces(arguments))]
     failure = None
     try:
-        hydra.main(str(CONF), "train", version_base="1.3")(run_job)()
+        hydra.main(str(CONF), "train", version_base="1.3")(task)()
     except Exception as error:
         failure = error
     if SweepWatcher.folder and any(SweepWatcher.folder.rglob("run.json")):
@@ -49,10 +55,38 @@ def launch(arguments: list[str]) -> None:
         print_sweep(SweepWatcher.folder)
         if SweepWatcher.told:
             raise PhotozError(f"{len(SweepWatcher.told)} of the sweep's jobs failed, for the reasons given above.")
-    if SweepWatcher.told:
+    if SweepWatcher.told and task is run_job:
         sys.exit(1)
     if failure:
         raise failure
+
+
+def _replacing_spaces(arguments: list[str]) -> Iterator[str]:
+    """Hydra cannot merge a list into a range, or a range into a list, so clear a parameter's space first."""
+    for argument in arguments:
+        if found := re.match(r"(model\.space\.\w+)=[\[{]", argument):
+            yield f"++{found[1]}=null"
+        yield argument
+
+
+def _paper(arguments: list[str]) -> tuple[list[str], Callable[[DictConfig], None]]:
+    """The paper is a single Hydra job that launches its own sweep, which `model=` and `data=` narrow."""
+    only, kept = {}, []
+    for argument in arguments:
+        key, _, value = argument.partition("=")
+        if key in ("model", "data"):
+            only[key] = value.split(",")
+        elif argument not in MULTIRUN:
+            kept.append(argument)
+
+    def task(config: DictConfig) -> None:
+        from photoz.cli.experiment import run_experiment
+
+        run_experiment(config, only, run_job)
+
+    # Next to the other overrides, since Hydra wants them in one stretch. The job has no folder of its own.
+    kept.insert(kept.index("experiment=paper"), "hydra.run.dir=.")
+    return kept, task
 
 
 def run_job(config: DictConfig) -> None:
