@@ -76,15 +76,15 @@ class ResidualPDF:
         """The PDFs of n galaxies, from (n, features) and (n,) point estimates."""
         _require_finite(z_point)
         # Reading quantiles at other levels is linear, so it is found once, from the identity.
-        recalibrate = RedshiftPDF(np.eye(len(LEVELS), dtype=np.float32)).quantile(self.levels).astype(np.float32)
+        recalibrate = RedshiftPDF(np.eye(len(LEVELS))).quantile(self.levels)
+        # In float32, BLAS rounds a row by its place in the matrix, and results would depend on the chunk size.
+        committee = Committee([array[self.shares > 0].astype(float) for array in self.committee.parameters])
         quantiles = np.empty((len(X), len(LEVELS)), np.float32)
         for start in range(0, len(X), BLOCK):
-            # Blocks are always full: BLAS rounds by the matrix's shape, and results must not depend on chunk size.
-            rows = np.minimum(np.arange(start, start + BLOCK), len(X) - 1)
-            outputs = self.committee.outputs(self.coordinates.inputs(X[rows], z_point[rows]))
-            residuals = residual_quantiles(np.einsum("m,mno->no", self.shares, outputs))
-            block = self.coordinates.redshifts(residuals, z_point[rows]) @ recalibrate
-            quantiles[start : start + BLOCK] = block[: len(X) - start]
+            rows = slice(start, start + BLOCK)
+            outputs = committee.outputs(self.coordinates.inputs(X[rows], z_point[rows]).astype(float))
+            residuals = residual_quantiles(np.tensordot(self.shares[self.shares > 0], outputs, 1))
+            quantiles[rows] = self.coordinates.redshifts(residuals.astype(np.float32), z_point[rows]) @ recalibrate
         return RedshiftPDF.from_quantiles(quantiles)
 
     def export(self) -> dict[str, np.ndarray]:

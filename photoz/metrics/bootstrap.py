@@ -15,7 +15,7 @@ from photoz.metrics.point import MAD_TO_SIGMA, OUTLIER
 METRICS = ("rmse", "nmad", "bias", "outliers_015")
 RESAMPLES = 1000
 BATCH = 20
-MAX_DRAWS = 10_000
+MAX_DRAWS = 40_000
 
 Statistic = Callable[[np.ndarray], np.ndarray]  # (resamples, m) row numbers -> (resamples, len(METRICS))
 

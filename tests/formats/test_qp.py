@@ -1,0 +1,98 @@
+import numpy as np
+import pyarrow as pa
+import pytest
+import qp
+from scipy import stats
+from scipy.integrate import cumulative_trapezoid
+
+from photoz import PhotozError
+from photoz.formats.qp import MAX_REDSHIFT, open_qp_writer, read_qp
+from photoz.pdf import LEVELS, RedshiftPDF
+
+TABLE_LEVELS = np.array([0.025, 0.16, 0.5, 0.84, 0.975])
+
+
+@pytest.fixture(scope="module")
+def pdf():
+    """From spikes to wide PDFs, some cut at z = 0 and every third with two peaks. Later rows reach higher."""
+    rng = np.random.default_rng(0)
+    shapes = stats.t(4).ppf(LEVELS.clip(1e-4, 1 - 1e-4)) * 10 ** rng.uniform(-4, -1, (300, 1))
+    valleys = 0.4 * (np.arange(300)[:, None] % 3 == 0) * (rng.random((300, 1)) < LEVELS)
+    return RedshiftPDF.from_quantiles(np.linspace(0.005, 2, 300)[:, None] + shapes + valleys)
+
+
+def write(path, pdf, table=None, size=1000, **options):
+    with open_qp_writer(path, **options) as writer:
+        for start in range(0, len(pdf), size):
+            writer.write(pdf[start : start + size], None if table is None else table.slice(start, size))
+    return path
+
+
+def test_qp_finds_the_same_quantiles_by_either_route(pdf, tmp_path):
+    ensemble = qp.read(str(write(tmp_path / "a.hdf5", pdf)))
+    np.testing.assert_allclose(ensemble.ppf(TABLE_LEVELS), pdf.quantile(TABLE_LEVELS), atol=0.003)
+    grid = np.arange(0, 4, 0.0005)
+    cdf = cumulative_trapezoid(ensemble.pdf(grid), grid, initial=0)
+    np.testing.assert_allclose(cdf[:, -1], 1, atol=1e-5)
+    integrated = [np.interp(TABLE_LEVELS, row, grid) for row in cdf]
+    np.testing.assert_allclose(integrated, pdf.quantile(TABLE_LEVELS), atol=0.003)
+    np.testing.assert_array_equal(ensemble.ancil["zmode"], pdf.mode())
+
+
+def test_the_file_does_not_depend_on_the_chunk_size(pdf, tmp_path):
+    whole, pieces = (qp.read(str(write(tmp_path / f"{size}.hdf5", pdf, size=size))) for size in (300, 37))
+    np.testing.assert_array_equal(whole.objdata["yvals"], pieces.objdata["yvals"])
+    np.testing.assert_array_equal(pieces.ancil["id"], np.arange(300))
+    assert sum(part.npdf for *_, part in qp.iterator(str(tmp_path / "37.hdf5"), chunk_size=128)) == 300
+
+
+def test_pdfs_and_columns_come_back(pdf, tmp_path):
+    table = pa.table(
+        {
+            "objid": [2**62 + 1, 5, None],
+            "name": ["a", "étoile", "a much longer name"],
+            "flag": [True, False, True],
+            "flux": pa.array([[1, 2], [3, 4], [5, 6]], pa.list_(pa.float32(), 2)),
+        }
+    )
+    chunks = list(read_qp(write(tmp_path / "a.hdf5", pdf[::100], table, size=2, id_column="objid"), rows=2))
+    found = pa.concat_tables(ancil for _, ancil in chunks)
+    assert [len(part) for part, _ in chunks] == [2, 1]
+    assert found.select(table.column_names).equals(table)
+    assert found["id"].equals(found["objid"])
+    np.testing.assert_allclose(np.vstack([part.quantiles for part, _ in chunks]), pdf[::100].quantiles, atol=0.0031)
+
+
+def test_a_file_written_by_qp_is_read(tmp_path):
+    grid, truth = np.linspace(0, 3, 601), stats.norm([[0.5], [2.0]], 0.1)
+    qp.interp.create_ensemble(grid, truth.pdf(grid), ancil={"zmode": truth.mean()}).write_to(str(tmp_path / "a.hdf5"))
+    [(pdf, ancil)] = read_qp(tmp_path / "a.hdf5")
+    np.testing.assert_allclose(pdf.quantile(TABLE_LEVELS), truth.ppf(TABLE_LEVELS), atol=1e-3)
+    assert ancil["zmode"].to_pylist() == [0.5, 2.0]
+
+
+def test_a_wild_pdf_keeps_its_mass_on_a_bounded_grid(tmp_path):
+    pdf = RedshiftPDF.from_quantiles(np.outer([1, 1000], LEVELS))
+    ensemble = qp.read(str(write(tmp_path / "a.hdf5", pdf)))
+    assert ensemble.metadata["xvals"].max() == pytest.approx(MAX_REDSHIFT, abs=0.01)
+    np.testing.assert_allclose(ensemble.cdf(10.0).ravel(), [1, 0.01], rtol=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("table", "message"),
+    [(pa.table({"a": [1]}), "number of rows"), (pa.table({"a": [[1], [2, 3]]}), "cannot hold the column 'a'")],
+)
+def test_a_failed_write_leaves_nothing(pdf, tmp_path, table, message):
+    with pytest.raises(PhotozError, match=message):
+        write(tmp_path / "a.hdf5", pdf[:2], table)
+    assert not list(tmp_path.iterdir())
+
+
+def test_other_files_are_refused_by_name(pdf, tmp_path):
+    with pytest.raises(PhotozError, match=r"end in \.hdf5"):
+        write(tmp_path / "a.h5", pdf)
+    with pytest.raises(PhotozError, match="Cannot open"):
+        next(read_qp(tmp_path / "absent.hdf5"))
+    qp.hist.create_ensemble(np.arange(3.0), np.ones((2, 2))).write_to(str(tmp_path / "hist.hdf5"))
+    with pytest.raises(PhotozError, match="'hist' PDFs"):
+        next(read_qp(tmp_path / "hist.hdf5"))
