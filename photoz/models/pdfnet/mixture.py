@@ -70,6 +70,10 @@ class Mixture:
     def widened(self, log_factor: float) -> Self:
         return replace(self, log_scale=self.log_scale + log_factor)
 
+    def summaries(self) -> np.ndarray:
+        """(n, 2) a pooled mixture's mean center and mean log scale."""
+        return torch.stack([(self.weight * part).sum(dim=0) for part in (self.center, self.log_scale)], 1).cpu().numpy()
+
     def log_density(self, u: torch.Tensor) -> torch.Tensor:
         """At (n,) or (members, n) positions."""
         sharpness = (-self.log_scale).exp()
@@ -87,7 +91,7 @@ class Mixture:
         return ((mass[1:-1] - mass[:1]) / (mass[-1:] - mass[:1])).T
 
     def quantiles(self, levels: torch.Tensor) -> torch.Tensor:
-        """(n, m) positions of a pooled mixture's quantiles, by interpolating logit(CDF) on a grid refined once."""
+        """A pooled mixture's positions at (n, m) levels, by interpolating logit(CDF) on a grid refined once."""
         center = (self.weight * self.center).sum(dim=0)
         scale = (self.weight * self.log_scale).sum(dim=0).exp()
         low, high = self.axis.low, self.axis.high
@@ -104,7 +108,7 @@ class Mixture:
 def _invert(grid: torch.Tensor, table: torch.Tensor, levels: torch.Tensor) -> torch.Tensor:
     # Rounding can make a flat stretch of the CDF dip.
     known = table.logit(eps=1e-6).cummax(dim=1).values
-    wanted = levels.logit().expand(len(grid), -1).contiguous()
+    wanted = levels.logit()
     right = torch.searchsorted(known, wanted).clamp(1, grid.shape[1] - 1)
     below, above = known.gather(1, right - 1), known.gather(1, right)
     share = ((wanted - below) / (above - below).clamp(min=1e-12)).clamp(0, 1)

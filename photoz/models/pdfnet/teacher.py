@@ -8,18 +8,17 @@ from typing import Any, Self
 import numpy as np
 import torch
 
-from photoz.calibration.levels import calibrated_levels
 from photoz.models.lightning import resident, seeded
 from photoz.models.pdfnet.budget import Budget
 from photoz.models.pdfnet.mixture import Axis, Mixture
 from photoz.models.pdfnet.networks import MemberBatches, NetworkStack, Schedule, anneal
+from photoz.models.pdfnet.recalibration import Recalibration
 from photoz.models.pdfnet.stacking import Blend
 from photoz.pdf import LEVELS
 
 FOLDS = 5
 JUDGED_ROWS = 5000  # of each fold: these choose the blend and the length of training
 WATCHED_ROWS = 200  # of each fold: these draw the live validation curve
-EDGE_LEVEL = 3e-5  # stands in for the levels 0 and 1, where a mixture's quantiles are the ends of the axis
 BLOCK_ROWS = 2048
 MIN_SHARE = 0.5  # of the blend, that the newest cycle must earn for a longer one to follow
 
@@ -37,12 +36,12 @@ class Rows:
 
 @dataclass(frozen=True)
 class Teacher:
-    """Member k has never seen fold k % FOLDS. `levels` are where its PDFs must be read to cover as LEVELS claim."""
+    """Member k has never seen fold k % FOLDS."""
 
     snapshots: Sequence[NetworkStack]
     blend: Blend
     axis: Axis
-    levels: np.ndarray
+    recalibration: Recalibration
     epochs: int
 
     def mixture(self, inputs: np.ndarray, fold: int | None = None) -> Mixture:
@@ -53,8 +52,10 @@ class Teacher:
         """(n, len(LEVELS)) calibrated redshifts."""
         found = np.empty((len(inputs), len(LEVELS)), dtype=np.float32)
         for start in range(0, len(inputs), BLOCK_ROWS):
-            mixture = self.mixture(inputs[start : start + BLOCK_ROWS], fold)
-            positions = mixture.quantiles(resident(self.levels, mixture.center.device))
+            block = inputs[start : start + BLOCK_ROWS]
+            mixture = self.mixture(block, fold)
+            levels = resident(self.recalibration.levels(block, mixture.summaries()), mixture.center.device)
+            positions = mixture.quantiles(levels)
             found[start : start + BLOCK_ROWS] = self.axis.redshift(positions.cpu().numpy())
         return found
 
@@ -101,11 +102,11 @@ class Teacher:
                 blend = Blend.fit(mixtures, u, weight)
                 if blend.shares[-1] < MIN_SHARE:
                     break
-        pit = blend(mixtures).cdf(u[:, None])[:, 0].cpu().numpy()
-        levels = calibrated_levels(pit, weight.cpu().numpy().astype(float))
-        edge = EDGE_LEVEL / LEVELS[1]
-        levels[0], levels[-1] = edge * levels[1], 1 - edge * (1 - levels[-2])
-        return cls(snapshots, blend, axis, levels, epochs)
+        mixture = blend(mixtures)
+        pit = mixture.cdf(u[:, None])[:, 0].cpu().numpy()
+        seen = np.concatenate(judged)
+        recalibration = Recalibration.fit(rows.inputs[seen], mixture.summaries(), pit, rows.weight[seen])
+        return cls(snapshots, blend, axis, recalibration, epochs)
 
 
 def _predict(stack: NetworkStack, axis: Axis, inputs: np.ndarray, fold: int | None) -> Mixture:
