@@ -1,6 +1,7 @@
 """The Python interface."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -8,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 import pyarrow as pa
 
-from photoz.catalog import Catalog
+from photoz.catalog import Catalog, Footprint
 from photoz.catalog.opening import open_source
 from photoz.catalog.split import assign_folds, find_objects
 from photoz.errors import PhotozError
@@ -17,7 +18,7 @@ from photoz.estimator.pipeline import Estimates, Pipeline
 from photoz.estimator.saving import DESCRIPTION, load_model, save_model
 from photoz.estimator.searching import SearchRecord, tune
 from photoz.features import FeatureSet
-from photoz.formats import open_table
+from photoz.formats import from_numpy, open_table
 from photoz.galaxies import Galaxies
 from photoz.models.spec import ModelSpec
 from photoz.pdf import RedshiftPDF
@@ -93,6 +94,11 @@ class PhotoZ:
         self.counts_ = self.record_.counts
         return self
 
+    def set_footprint(self, footprint: Footprint | None) -> Self:
+        """Give `flag_masked` to the galaxies that lie outside `footprint`. It is saved with the model."""
+        self._pipeline = replace(self.pipeline, footprint=footprint)
+        return self
+
     def predict(self, table: Any) -> "pd.DataFrame":
         """One row for each input row: the id, `z_phot`, the PDF's summaries and the flags. A pandas index is kept."""
         import pandas as pd
@@ -111,7 +117,7 @@ class PhotoZ:
     def tabulate(self, galaxies: Galaxies, estimates: Estimates) -> pa.Table:
         """The prediction table."""
         ids = {} if galaxies.ids is None else {self.schema.id or "id": galaxies.ids}
-        return pa.table(ids | estimates.columns())
+        return pa.table(ids | {name: from_numpy(values) for name, values in estimates.columns().items()})
 
     def save(self, folder: str | PathLike[str]) -> list[str]:
         """Write the model to a new folder. Returns the types from outside photoz, if any, that `load` must trust."""

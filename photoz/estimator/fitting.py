@@ -17,6 +17,7 @@ from photoz.models.spec import ModelSpec
 from photoz.pdf import LEVELS, RedshiftPDF
 from photoz.progress import OnStep, progress
 from photoz.schema import Schema
+from photoz.support import Support
 
 log = logging.getLogger(__name__)
 
@@ -87,7 +88,8 @@ def fit_pipeline(
     validation = folds[rows] == 0
     counts = final.counts | {"validation": int(validation.sum()), "calibration": len(rows)}
     record = FitRecord(rows[validation], z_phot[validation], pdf[validation], counts, _notes(recipe, galaxies, final))
-    return Pipeline(final.features, final.regressor, recipe.model.inputs, residuals, prior), record
+    support = Support.fit(final.features.magnitudes(galaxies)[0], recipe.seed)
+    return Pipeline(final.features, final.regressor, recipe.model.inputs, residuals, prior, support), record
 
 
 def _cross_fit(

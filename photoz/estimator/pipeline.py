@@ -6,9 +6,11 @@ from typing import Any
 import numpy as np
 
 from photoz.calibration import ResidualPDF
+from photoz.catalog import Footprint
 from photoz.features import Features
-from photoz.galaxies import Galaxies, State
+from photoz.galaxies import Galaxies
 from photoz.pdf import RedshiftPDF
+from photoz.support import Support, flag_galaxies
 
 QUANTILE_COLUMNS = {"z_q025": 0.025, "z_q16": 0.16, "z_q84": 0.84, "z_q975": 0.975}
 
@@ -35,6 +37,8 @@ class Pipeline:
     inputs     which matrix the regressor takes; see `Features.inputs`
     residuals  makes PDFs around a point model's estimates; None if the regressor gives its own
     prior      the training redshifts' distribution: all that can be said of a galaxy without photometry
+    support    where the training galaxies lie in color and magnitude
+    footprint  the part of the sky to keep, if any
     """
 
     features: Features
@@ -42,16 +46,25 @@ class Pipeline:
     inputs: str
     residuals: ResidualPDF | None
     prior: RedshiftPDF
+    support: Support
+    footprint: Footprint | None = None
 
     def estimate(self, galaxies: Galaxies) -> Estimates:
-        blank = (galaxies.state > State.NEGATIVE).all(axis=1)
         if len(galaxies):
             z_phot, pdf = self._redshifts(galaxies)
         else:
             z_phot, pdf = np.empty(0), self.prior[:0]
-        z_phot = z_phot.astype(np.float32)
+        flags = self.flags(galaxies, self.features.magnitudes(galaxies)[0], pdf)
+        z_phot, blank = z_phot.astype(np.float32), np.flatnonzero(flags["flag_no_photometry"])
         z_phot[blank], pdf.quantiles[blank] = self.prior.median(), self.prior.quantiles
-        return Estimates(z_phot, pdf, {"flag_no_photometry": blank})
+        return Estimates(z_phot, pdf, flags)
+
+    def flags(self, galaxies: Galaxies, mags: np.ndarray, pdf: RedshiftPDF) -> dict[str, np.ndarray]:
+        """`mags` are from `Features.magnitudes`. There is no `flag_masked` without a footprint and positions."""
+        flags = flag_galaxies(galaxies.state, self.support.outside(mags), pdf)
+        if self.footprint is not None and galaxies.ra is not None and galaxies.dec is not None:
+            flags["flag_masked"] = ~self.footprint.contains(galaxies.ra, galaxies.dec)
+        return flags
 
     def _redshifts(self, galaxies: Galaxies) -> tuple[np.ndarray, RedshiftPDF]:
         X = self.features.inputs(galaxies, self.inputs)

@@ -11,6 +11,7 @@ import numpy as np
 import safetensors.numpy
 
 from photoz.calibration import ResidualPDF
+from photoz.catalog import Footprint
 from photoz.errors import PhotozError
 from photoz.estimator.fitting import Recipe
 from photoz.estimator.pipeline import Pipeline
@@ -20,6 +21,7 @@ from photoz.models.spec import RESERVED, ModelSpec
 from photoz.models.storage import export_regressor, restore_regressor
 from photoz.pdf import RedshiftPDF
 from photoz.schema import Schema
+from photoz.support import Support
 
 FORMAT_VERSION = 1
 DESCRIPTION, ARRAYS = "model.json", "arrays.safetensors"
@@ -33,6 +35,8 @@ def save_model(recipe: Recipe, pipeline: Pipeline, folder: Path) -> list[str]:
         "regressor": regressor_arrays,
         "residuals": pipeline.residuals.export() if pipeline.residuals else {},
         "prior": {"quantiles": pipeline.prior.quantiles},
+        "support": asdict(pipeline.support),
+        "footprint": pipeline.footprint.export() if pipeline.footprint else {},
     }
     # safetensors writes an array's memory as it lies, so any other order would come back scrambled.
     flat = {f"{part}/{key}": np.array(value, order="C") for part in parts for key, value in parts[part].items()}
@@ -80,4 +84,6 @@ def _assemble(
     spec = ModelSpec(regressor, **description["model"])
     residuals = ResidualPDF.restore(part("residuals")) if part("residuals") else None
     features, prior = Features(schema, data, part("features")), RedshiftPDF(**part("prior"))
-    return Recipe(schema, data, spec, description["seed"]), Pipeline(features, regressor, spec.inputs, residuals, prior)
+    footprint = Footprint.restore(part("footprint")) if part("footprint") else None
+    pipeline = Pipeline(features, regressor, spec.inputs, residuals, prior, Support(**part("support")), footprint)
+    return Recipe(schema, data, spec, description["seed"]), pipeline

@@ -7,9 +7,10 @@ import pyarrow as pa
 
 from photoz import metrics
 from photoz.estimator import PhotoZ
+from photoz.formats import from_numpy
+from photoz.formats.predictions import with_quantiles
 from photoz.galaxies import Galaxies
 from photoz.pdf import RedshiftPDF
-from photoz.runs.rows import as_column
 
 
 def all_metrics(
@@ -22,8 +23,8 @@ def score(model: PhotoZ, galaxies: Galaxies) -> tuple[pa.Table, dict[str, Any]]:
     """Predict labelled galaxies. Returns their prediction table and its scores; every row counts equally."""
     estimates = model.pipeline.estimate(galaxies)
     z_phot, pdf, z = estimates.z_phot, estimates.pdf, galaxies.z
-    table = model.tabulate(galaxies, estimates).append_column("z_spec", as_column(z))
-    table = table.append_column("z_quantiles", as_column(pdf.quantiles))
+    table = model.tabulate(galaxies, estimates).append_column("z_spec", from_numpy(z))
+    table = with_quantiles(table, pdf)
     band = reference_band(galaxies)
     magnitude = model.pipeline.features.magnitudes(galaxies)[0][band]
     scores = {
@@ -34,7 +35,7 @@ def score(model: PhotoZ, galaxies: Galaxies) -> tuple[pa.Table, dict[str, Any]]:
         "by_z_phot": metrics.binned(z_phot, z_phot, z, pdf),
     }
     if galaxies.baseline is not None:
-        table = table.append_column("z_baseline", as_column(galaxies.baseline))
+        table = table.append_column("z_baseline", from_numpy(galaxies.baseline))
     return table, scores
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from photoz.catalog import Catalog
+from photoz.catalog import Catalog, Footprint
 from photoz.catalog.split import Split, find_objects, pick_test_rows, shared_objects, sky_pixels
 from photoz.errors import PhotozError
 from photoz.estimator.fitting import MIN_ROWS, require_rows
@@ -24,6 +24,7 @@ class SplitRows:
     groups: np.ndarray
     counts: dict[str, int]
     fingerprints: dict[str, str]
+    footprint: Footprint | None = None
 
 
 def split_catalog(catalog: Catalog, test_catalog: Catalog | None, split: Split, seed: int) -> SplitRows:
@@ -57,7 +58,8 @@ def split_catalog(catalog: Catalog, test_catalog: Catalog | None, split: Split, 
         raise PhotozError(f"There are {len(test)} test rows, too few to score. Add rows, or raise split.test_share.")
     prints = {"data": fingerprint(galaxies.mags, galaxies.z), "split": fingerprint(held)}
     prints["test_rows"] = fingerprint(test.mags, test.z)
-    return SplitRows(training, test, groups[~held], counts | {"training": len(training), "test": len(test)}, prints)
+    counts |= {"training": len(training), "test": len(test)}
+    return SplitRows(training, test, groups[~held], counts, prints, catalog.selection.footprint)
 
 
 def report_dropped(catalog: Catalog, counts: dict[str, int]) -> None:

@@ -4,7 +4,7 @@ import logging
 import platform
 import secrets
 import time
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from importlib import metadata
 from pathlib import Path
 from typing import Any
@@ -17,11 +17,11 @@ from photoz.catalog.split import Split
 from photoz.configs import build
 from photoz.errors import survivable
 from photoz.estimator import PhotoZ, load
-from photoz.formats import write_table
+from photoz.formats import from_numpy, write_table
 from photoz.report import write_report
 from photoz.runs import Run
 from photoz.runs import run as names
-from photoz.runs.rows import as_column, fingerprint, write_galaxies
+from photoz.runs.rows import fingerprint, write_galaxies
 from photoz.runs.scores import all_metrics, score
 from photoz.runs.writing import Draft, claim
 from photoz.tracking import Tracker, Tracking, track
@@ -40,6 +40,7 @@ class Job:
     choices  the option chosen in each config group, such as {"model": "lgbm"}
     sweep    the folder of the sweep that the job is part of
     command  a shell command that repeats this job alone
+    shared   what earlier jobs with the same catalog, split and seed have read
     """
 
     config: dict[str, Any]
@@ -47,18 +48,23 @@ class Job:
     folder: Path
     sweep: Path | None
     command: str
+    shared: dict[str, Any] = field(default_factory=dict)
 
 
 def train(job: Job) -> Run:
     config = job.config
     split, tracking = build(Split, config["split"], "split."), build(Tracking, config["wandb"], "wandb.")
-    catalog, test_catalog = open_catalogs(config["catalog"])
+    if "catalogs" not in job.shared:
+        job.shared["catalogs"] = open_catalogs(config["catalog"])
+    catalog, test_catalog = job.shared["catalogs"]
     settings = {"name": job.choices["model"]} | config["model"]
     model = PhotoZ(
         model=settings, data=config["data"], search=config["search"], seed=config["seed"], **asdict(catalog.schema)
     )
     with claim(job.folder, config["overwrite"]) as draft:
-        rows = split_catalog(catalog, test_catalog, split, config["seed"])
+        if "rows" not in job.shared:
+            job.shared["rows"] = split_catalog(catalog, test_catalog, split, config["seed"])
+        rows = job.shared["rows"]
         log.info(
             "Training %s on %s%s, data=%s: %s training and %s test rows",
             *(job.choices["model"], catalog.name, " (simulated)" * catalog.simulated, job.choices["data"]),
@@ -90,7 +96,7 @@ def _fit_and_score(model: PhotoZ, rows: SplitRows, draft: Draft, tracker: Tracke
     started = time.perf_counter()
     model.fit_galaxies(rows.training, rows.groups, on_step, draft.scratch)
     seconds = time.perf_counter() - started
-    own_types = model.save(draft.stage / names.MODEL)
+    own_types = model.set_footprint(rows.footprint).save(draft.stage / names.MODEL)
     # Scoring the reloaded model makes the run's figures those of what was saved.
     predictions, scores = score(load(draft.stage / names.MODEL, own_types), rows.test)
 
@@ -100,7 +106,7 @@ def _fit_and_score(model: PhotoZ, rows: SplitRows, draft: Draft, tracker: Tracke
     validation["z_quantiles"] = fit.validation_pdf.quantiles
     write_table(predictions, draft.stage / names.PREDICTIONS)
     write_table(
-        pa.table({name: as_column(values) for name, values in validation.items()}), draft.stage / names.VALIDATION
+        pa.table({name: from_numpy(values) for name, values in validation.items()}), draft.stage / names.VALIDATION
     )
     write_galaxies(rows.training, draft.stage / names.TRAINING_ROWS)
     write_galaxies(rows.test, draft.stage / names.TEST_ROWS)
