@@ -12,6 +12,8 @@ import torch
 from pytorch_lightning.plugins.environments import LightningEnvironment
 
 from photoz.errors import PhotozError
+from photoz.models.checkpoint import Checkpoint
+from photoz.models.resuming import CURRENT
 
 
 def pick_device(name: str) -> torch.device:
@@ -63,7 +65,21 @@ class ResidentBatches:
 
 
 def train(module: pl.LightningModule, batches: object, device: torch.device, max_epochs: int) -> None:
-    """Run Lightning's loop with no logger, checkpoint, banner or cluster detection. The module ends on the CPU."""
+    """Run Lightning's loop with no logger, banner or cluster detection. The module ends on the CPU.
+
+    Within `resuming.resumable` it resumes from its checkpoint. All that one epoch leaves for the next must therefore
+    lie in the module's `state_dict`, or in an optimizer's `state` (tensors) or `param_groups` (numbers).
+    """
+    callbacks: list[pl.Callback] = [_KeepSigterm()]
+    done = 0
+    if fit := CURRENT.get():
+        checkpoint = Checkpoint(fit, module, device, max_epochs)
+        checkpoint.resume()
+        if checkpoint.finished:
+            module.cpu()
+            return
+        callbacks.append(checkpoint)
+        done = checkpoint.epoch
     for name in ("pytorch_lightning", "lightning_fabric"):
         logging.getLogger(name).setLevel(logging.WARNING)
     on_interrupt = signal.getsignal(signal.SIGINT)
@@ -74,12 +90,26 @@ def train(module: pl.LightningModule, batches: object, device: torch.device, max
             devices=1,
             max_epochs=max_epochs,
             barebones=True,
+            callbacks=callbacks,
             # Without this, a SLURM job with several tasks is taken for distributed training.
             plugins=[LightningEnvironment()],
         )
+        epochs = trainer.fit_loop.epoch_progress.current
+        epochs.processed = epochs.completed = done
         try:
             trainer.fit(module, batches)
         except SystemExit:
             # Lightning turns Ctrl-C and SIGTERM into an exit, the latter with code 0, which would pass for success.
             signal.signal(signal.SIGINT, on_interrupt)
             raise KeyboardInterrupt from None
+
+
+class _KeepSigterm(pl.Callback):
+    """Hands SIGTERM back to the program's own handler. A pre-empted SLURM job must outlive it to be requeued."""
+
+    def __init__(self) -> None:
+        self.handler = signal.getsignal(signal.SIGTERM)
+
+    def on_train_start(self, trainer: pl.Trainer, module: pl.LightningModule) -> None:
+        if callable(self.handler) and signal.getsignal(signal.SIGTERM) is not self.handler:
+            signal.signal(signal.SIGTERM, self.handler)

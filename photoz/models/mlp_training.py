@@ -11,6 +11,7 @@ from torch import nn
 
 from photoz.errors import PhotozError
 from photoz.models.dense import DenseNetwork
+from photoz.models.gradients import Gradients
 from photoz.models.lightning import ResidentBatches, pick_device, resident, seeded, train
 from photoz.progress import OnStep
 
@@ -40,32 +41,32 @@ class MLPModule(pl.LightningModule):
         nn.init.normal_(last.weight, std=0.02)
         self.live = nn.Sequential(*layers, last)
         self.averaged = copy.deepcopy(self.live).requires_grad_(False).eval()
-        self.averaging_rate, self.averagings = AVERAGE_EVERY / (2 * steps), 0
+        self.best = copy.deepcopy(self.averaged)
+        # The best validation loss, its epoch, and the last epoch with a gain. A buffer, so that checkpoints hold it.
+        self.record = nn.Buffer(torch.tensor([math.inf, 0, 0], dtype=torch.float64))
+        self.steps = steps
         self.validation: tuple[torch.Tensor, ...] | None = None
         self.losses: list[torch.Tensor] = []
-        self.best = self.averaged
-        self.best_loss, self.best_epoch, self.gain_epoch = math.inf, 0, 0
+        self.automatic_optimization = False
+        self.gradients = Gradients(self.live, self.loss)
 
     def squared_errors(self, network: nn.Module, X: torch.Tensor, z: torch.Tensor) -> torch.Tensor:
         return (self.low + self.span * network(X)[:, 0].sigmoid() - z) ** 2
 
-    def training_step(self, batch: tuple[torch.Tensor, ...], index: int) -> torch.Tensor:
-        X, z, weight = batch
-        loss = (self.squared_errors(self.live, X, z) * weight).mean()
-        self.losses.append(loss.detach())
-        return loss / self.variance
+    def loss(self, X: torch.Tensor, z: torch.Tensor, weight: torch.Tensor) -> torch.Tensor:
+        return (self.squared_errors(self.live, X, z) * weight).mean() / self.variance
 
-    def on_train_batch_end(self, outputs: Any, batch: Any, index: int) -> None:
+    def training_step(self, batch: tuple[torch.Tensor, ...], index: int) -> None:
+        self.losses.append(self.gradients(*batch))
+        self.trainer.optimizers[0].step()
         if (index + 1) % AVERAGE_EVERY == 0:
-            self.averagings += 1
-            rate = max(self.averaging_rate, 4 / (3 + self.averagings))
-            for mean, value in zip(self.averaged.state_dict().values(), self.live.state_dict().values(), strict=True):
-                if mean.is_floating_point():
-                    mean.lerp_(value, rate)
+            count = self.current_epoch * (self.steps // AVERAGE_EVERY) + (index + 1) // AVERAGE_EVERY
+            rate = max(AVERAGE_EVERY / (2 * self.steps), 4 / (3 + count))
+            torch._foreach_lerp_(_floats(self.averaged), _floats(self.live), rate)
 
     def on_train_epoch_end(self) -> None:
         epoch = self.current_epoch + 1
-        figures = {"train_rmse": torch.stack(self.losses).mean().sqrt().item()}
+        figures = {"train_rmse": math.sqrt(torch.stack(self.losses).mean().item() * self.variance)}
         self.losses.clear()
         if self.validation is not None:
             figures["validation_rmse"] = self.squared_errors(self.averaged, *self.validation).mean().sqrt().item()
@@ -73,15 +74,15 @@ class MLPModule(pl.LightningModule):
             raise PhotozError(f"The network diverged in epoch {epoch}. Lower model.learning_rate.")
         if self.on_step:
             self.on_step(epoch, figures)
-        if self.settings.patience is None:
-            self.best_epoch = epoch
-            return
-        loss = figures["validation_rmse"]
-        if loss < self.best_loss * (1 - MIN_GAIN):
-            self.gain_epoch = epoch
-        if loss < self.best_loss:
-            self.best, self.best_loss, self.best_epoch = copy.deepcopy(self.averaged), loss, epoch
-        self.trainer.should_stop = epoch - self.gain_epoch >= self.settings.patience
+        patience, loss = self.settings.patience, figures.get("validation_rmse", math.inf)
+        best_loss, best_epoch, gain_epoch = self.record.tolist()
+        if loss < best_loss * (1 - MIN_GAIN):
+            gain_epoch = epoch
+        if loss < best_loss or patience is None:
+            self.best.load_state_dict(self.averaged.state_dict())
+            best_loss, best_epoch = loss, epoch
+        self.record.copy_(self.record.new_tensor([best_loss, best_epoch, gain_epoch]))
+        self.trainer.should_stop = patience is not None and epoch - gain_epoch >= patience
 
     def configure_optimizers(self) -> torch.optim.Optimizer:
         rate, decay = self.settings.learning_rate, self.settings.weight_decay
@@ -105,7 +106,11 @@ def train_mlp(
         if validation is not None:
             module.validation = tuple(resident(part, device) for part in validation)
         train(module, batches, device, settings.max_epochs)
-    return fold_batch_norm(module.best), module.best_epoch
+    return fold_batch_norm(module.best), int(module.record[1])
+
+
+def _floats(network: nn.Module) -> list[torch.Tensor]:
+    return [tensor for tensor in network.state_dict().values() if tensor.is_floating_point()]
 
 
 def fold_batch_norm(network: nn.Sequential) -> DenseNetwork:
