@@ -35,8 +35,10 @@ def measurement_names(features: Features) -> tuple[str, ...]:
 
 def measurements(features: Features, galaxies: Galaxies) -> np.ndarray:
     """(n, len(measurement_names)) finite magnitudes and extra columns, with limits applied and gaps filled."""
-    columns = [features.named_columns.index(name) for name in measurement_names(features)]
-    return features.named(galaxies)[:, columns].astype(float)
+    bands = features.schema.bands
+    after_colors = len(color_names(bands))  # an extra column may share a color's name
+    extra = [features.named_columns.index(name, after_colors) for name in measurement_names(features)[len(bands) :]]
+    return features.named(galaxies)[:, [*range(len(bands)), *extra]].astype(float)
 
 
 def levels(features: Features, inputs: str) -> dict[str, Level]:

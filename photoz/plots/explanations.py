@@ -1,129 +1,84 @@
-"""Importances, their agreement and faithfulness, zero-point sensitivity, and one galaxy's story."""
+"""Importances, their agreement and faithfulness, and zero-point sensitivity."""
 
 from collections.abc import Mapping, Sequence
 
 import numpy as np
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.patches import Polygon
 
-from photoz.plots.style import BLUE, COLORS, DIVERGING, GRAY, GREEN, INK, PALE, RED, legend, panels, shorten, styled
+from photoz.plots.style import CELL, COLORS, DIVERGING, GRAY, INK, PALE, legend, panels, shorten, styled
 
 Series = Mapping[str, Mapping[str, tuple[float, float]]]  # label: name: value, standard error
-WIDTH = 7.0
+Curve = tuple[Sequence[int], Sequence[float], Sequence[float]]  # bands hidden, RMSE, standard error
+RANDOM = "Random order"
+MOST_BARS = 12  # names in a panel
+LINE = 0.145  # inches, of a legend
+
+
+def importance_bars(series: Series, top: int | None = None, title: str = "Importance") -> Figure:
+    return importance_panels({shorten(title, 28): series}, top)
 
 
 @styled()
-def importance_bars(series: Series, top: int | None = None) -> Figure:
-    """Side-by-side bars, each series as shares of its own total. `top` keeps that many names, the largest first."""
-    names, values, errors = _aligned(series)
-    totals = np.nansum(values.clip(min=0), axis=1, keepdims=True).clip(min=1e-300) / 100
-    values, errors = values / totals, errors / totals
-    shown = np.argsort(-np.nanmean(values, axis=0), kind="stable")[:top] if top else np.arange(len(names))
-    return _grouped_bars(
-        list(series), [names[i] for i in shown], values[:, shown], errors[:, shown], "Share of importance (%)"
-    )
+def importance_panels(titled: Mapping[str, Series], most: int | None = MOST_BARS) -> Figure:
+    """A panel of side-by-side bars for each title, the largest first. Each series is in shares of its own total."""
+    shown = {}
+    for title, series in titled.items():
+        names, values, errors = _aligned(series)
+        totals = np.nansum(values.clip(min=0), axis=1, keepdims=True).clip(min=1e-300) / 100
+        top = np.argsort(-np.nanmean(values / totals, axis=0), kind="stable")[:most]
+        heading = f"{title}: top {len(top)} of {len(names)}" if len(top) < len(names) else title
+        shown[heading] = list(series), [names[i] for i in top], (values / totals)[:, top], (errors / totals)[:, top]
+    return _bar_panels(shown, "share of importance (%)")
 
 
 @styled()
 def zero_point_bars(series: Series) -> Figure:
     """The shift in mean redshift when each band reads 0.01 mag fainter."""
-    return _grouped_bars(list(series), *_aligned(series), "Δ mean z for +0.01 mag")
+    names, values, errors = _aligned(series)
+    panel = list(series), names, 1000 * values, 1000 * errors
+    return _bar_panels({"A band reads 0.01 mag fainter": panel}, "shift of mean photo-z (10⁻³)")
 
 
 @styled()
 def agreement_matrix(labels: Sequence[str], matrix: np.ndarray) -> Figure:
     """(k, k) rank correlations. Columns are numbered as the rows are."""
-    side = np.clip(0.34 * len(labels), 1.6, 4.3)
-    figure, (axes,) = panels(1, cell=(side + 2.7, side + 0.6), margins=(2.6, 0.3, 0.1, 0.3))
-    axes.pcolormesh(matrix, cmap=DIVERGING.removesuffix("_r"), vmin=-1, vmax=1)
+    figure, (axes,) = panels(1, cell=(7.0, 0.55 + 0.22 * len(labels)), margins=(2.6, 0.25, 0.1, 0.3))
+    axes.pcolormesh(matrix, cmap=DIVERGING.removesuffix("_r"), vmin=-1, vmax=1, edgecolors="white", linewidth=0.4)
     places = np.arange(len(labels)) + 0.5
     axes.set_xticks(places, [str(number + 1) for number in range(len(labels))])
-    axes.set_yticks(places, [f"{shorten(label, 38)}  {number + 1}" for number, label in enumerate(labels)])
+    axes.set_yticks(places, [f"{shorten(label, 40)}  {number + 1:\u2007>2}" for number, label in enumerate(labels)])
     axes.invert_yaxis()
     axes.tick_params(length=0)
     axes.spines[:].set_visible(False)
-    axes.set_title("Spearman rank correlation")
-    if len(labels) <= 14:
-        for (row, column), value in np.ndenumerate(matrix):
-            if row > column and np.isfinite(value):
-                color = "white" if abs(value) > 0.6 else INK
-                axes.text(column + 0.5, row + 0.5, f"{value:.2f}", ha="center", va="center", color=color, size=6.5)
+    axes.set_title("Spearman correlation of the bands' ranks")
+    for (row, column), value in np.ndenumerate(matrix):
+        if row != column and np.isfinite(value):
+            color = "white" if abs(value) > 0.6 else INK
+            axes.text(column + 0.5, row + 0.5, f"{value:.2f}", ha="center", va="center", color=color, size=6.5)
     return figure
 
 
 @styled()
-def deletion_curves(curves: Mapping[str, tuple[Sequence[float], ...]]) -> Figure:
-    """Each curve is (RMSE, error) for 0, 1, 2, ... hidden bands, or (RMSE, error, numbers of hidden bands)."""
-    figure, axes = _beside_legend(len(curves))
-    lines = []
-    for index, (label, (rmse, error, *hidden)) in enumerate(curves.items()):
-        x = hidden[0] if hidden else range(len(rmse))
-        if label.casefold().rpartition(": ")[2].startswith("random"):
-            lines += axes.plot(x, rmse, "--", color=GRAY)
-            axes.fill_between(x, np.subtract(rmse, error), np.add(rmse, error), color=PALE, linewidth=0)
-        else:
-            # Rankings often coincide, so each line is thinner than the one beneath it.
-            width = 2.6 - 1.8 * index / len(curves)
-            lines += axes.plot(x, rmse, color=_color(index), linewidth=width)
-    axes.locator_params(axis="x", integer=True, nbins=9)
-    axes.set(xlabel="Bands hidden, most important first", ylabel="RMSE", title="Higher is more faithful")
-    _place_legend(axes, lines, list(curves))
-    return figure
-
-
-@styled()
-def galaxy_story(
-    title: str,
-    photometry: Mapping[str, tuple[float, float, bool]],
-    contributions: Mapping[str, tuple[float, float]],
-    baseline: float,
-    pdf: tuple[np.ndarray, np.ndarray],
-    z_spec: float | None,
-    neighbor_mags: np.ndarray,
-    neighbor_z: np.ndarray,
-) -> Figure:
-    """One galaxy's photometry and PDF beside its neighbors', and the steps from `baseline` to its redshift.
-
-    photometry     by band: magnitude (NaN if unobserved), error, and whether the magnitude is only a limit
-    contributions  by band: change of redshift and its standard error
-    pdf            (m,) bin edges and (m - 1,) densities
-    neighbor_mags  (k, bands), with (k,) spectroscopic redshifts `neighbor_z`; k may be 0
-    """
-    figure, (left, middle, right) = panels(3, 3, cell=(3.2, 2.9), margins=(0.66, 0.62, 0.1, 0.5))
-    figure.text(0.01, 0.97, shorten(title, 110), va="top", size=9.5)
-    mags, errors, limit = np.array(list(photometry.values()), dtype=float).T
-    places = np.arange(len(mags))
-    near = left.plot(places, neighbor_mags.T, color="#BBBBBB", linewidth=0.6)[:1] if len(neighbor_z) else []
-    own = left.errorbar(places, np.where(limit, np.nan, mags), np.nan_to_num(errors), fmt="o", color=BLUE, zorder=3)
-    limits = left.plot(places, np.where(limit, mags, np.nan), "v", color=RED, zorder=3)[: int(limit.any())]
-    labels = ["this galaxy", *["not detected"] * len(limits), *["training neighbors"] * len(near)]
-    legend(left, [own[0], *limits, *near], labels, "lower right")
-    left.invert_yaxis()
-    left.set(ylabel="Magnitude", title="Photometry")
-    _name_ticks(left, list(photometry), 2.4)
-
-    steps, step_errors = np.array(list(contributions.values())).T
-    ends = baseline + np.cumsum(steps)
-    right.bar(range(len(steps)), steps, 0.7, ends - steps, color=np.where(steps < 0, BLUE, RED))
-    right.errorbar(range(len(steps)), ends, step_errors, fmt="none", ecolor=INK, elinewidth=0.6)
-    lines = [right.axhline(baseline, color=GRAY, linestyle="--", linewidth=0.8), right.axhline(ends[-1], color=INK)]
-    right.use_sticky_edges = False
-    right.margins(y=0.4)
-    legend(right, lines, ["mean galaxy", "z_phot"], "upper left" if ends[-1] < baseline else "lower right")
-    right.set(ylabel="Redshift", title="What each band contributed")
-    _name_ticks(right, list(contributions), 2.4)
-
-    edges, density = pdf
-    middle.stairs(density, edges, fill=True, color=BLUE, alpha=0.35)
-    marks = {"z_phot": middle.axvline(ends[-1], color=INK)}
-    if z_spec is not None:
-        marks["z_spec"] = middle.axvline(z_spec, color=GREEN, linestyle="--")
-    if len(neighbor_z):
-        (marks["neighbors' z_spec"],) = middle.plot(
-            neighbor_z, 0 * neighbor_z, "|", color=RED, markersize=10, clip_on=False
-        )
-    middle.set(xlabel="Redshift", ylabel="Probability density", title="Redshift PDF", ylim=(0, 1.35 * density.max()))
-    legend(middle, list(marks.values()), list(marks))
+def deletion_curves(titled: Mapping[str, Mapping[str, Curve]]) -> Figure:
+    """A panel of labelled curves for each title. The one labelled RANDOM is the reference."""
+    figure, axes = panels(len(titled))
+    for panel, (title, curves) in zip(axes, titled.items(), strict=True):
+        lines = []
+        for index, (label, (hidden, rmse, error)) in enumerate(curves.items()):
+            if label == RANDOM:
+                lines += panel.plot(hidden, rmse, "--", color=GRAY)
+                panel.fill_between(hidden, np.subtract(rmse, error), np.add(rmse, error), color=PALE, linewidth=0)
+            else:
+                # Rankings often coincide, so each line is thinner than the one beneath it.
+                lines += panel.plot(hidden, rmse, color=_color(index), linewidth=2.8 - 2.6 * index / len(curves))
+        panel.locator_params(axis="x", integer=True, nbins=5)
+        panel.set(xlabel="bands hidden, most important first", ylabel="RMSE", title=shorten(title, 40))
+        low, high = panel.get_ylim()
+        panel.set_ylim(low, high + 0.2 * (high - low))
+        legend(panel, lines, list(curves), "upper left")
     return figure
 
 
@@ -134,40 +89,41 @@ def _aligned(series: Series) -> tuple[list[str], np.ndarray, np.ndarray]:
     return names, table[..., 0], table[..., 1]
 
 
-def _grouped_bars(labels: list[str], names: list[str], values: np.ndarray, errors: np.ndarray, quantity: str) -> Figure:
-    figure, axes = _beside_legend(len(labels))
-    width = 0.8 / len(labels)
-    places = np.arange(len(names)) - 0.4 + width * np.arange(len(labels))[:, None]
-    bars = []
-    for index, (starts, heights) in enumerate(zip(places, np.nan_to_num(values), strict=True)):
-        # One artist for each series draws far faster than one for each bar.
-        edges, steps = np.column_stack([starts, starts + width]).ravel(), np.column_stack([heights, 0 * heights])
-        bars.append(axes.stairs(steps.ravel()[:-1], edges, fill=True, color=_color(index), linewidth=0))
-    axes.vlines((places + width / 2).ravel(), (values - errors).ravel(), (values + errors).ravel(), INK, linewidth=0.6)
-    axes.axhline(0, color=INK, linewidth=0.6)
-    axes.set(ylabel=quantity, xlim=(-0.6, len(names) - 0.4))
-    _name_ticks(axes, names, 4.0)
-    _place_legend(axes, bars, labels)
+def _bar_panels(titled: Mapping[str, tuple[list[str], list[str], np.ndarray, np.ndarray]], quantity: str) -> Figure:
+    """Each panel is (labels, names, values, errors). A label has one color throughout."""
+    every = list(dict.fromkeys(label for labels, *_ in titled.values() for label in labels))
+    columns = 2 if max(map(len, every)) <= 20 else 1
+    key = LINE * -(-len(every) // columns) + 0.05 if len(every) > 1 else 0
+    bars = max(len(names) * (0.04 * len(labels) + 0.07) for labels, names, *_ in titled.values())
+    longest = max(len(shorten(name, 20)) for _, names, *_ in titled.values() for name in names)
+    left, height = max(0.45, 0.2 + 0.068 * longest), max(CELL[1], 0.78 + key + bars)
+    figure, axes = panels(len(titled), cell=(CELL[0], height), margins=(left, 0.48, 0.14, 0.3 + key))
+    for panel, (title, (labels, names, values, errors)) in zip(axes, titled.items(), strict=True):
+        handles = _bars(panel, names, values, errors, [_color(every.index(label)) for label in labels])
+        panel.set_xlabel(quantity)
+        corner = figure.dpi_scale_trans.inverted().transform(panel.transAxes.transform((0, 1))) + (0.3 - left, key)
+        figure.text(*corner + (0, 0.08), title, size=8.5, transform=figure.dpi_scale_trans)
+        if key:
+            place = {"bbox_to_anchor": corner, "bbox_transform": figure.dpi_scale_trans, "borderaxespad": 0}
+            legend(panel, handles, labels, "upper left", ncols=columns, borderpad=0, labelspacing=0.4, **place)
     return figure
 
 
-def _beside_legend(entries: int) -> tuple[Figure, Axes]:
-    figure, (axes,) = panels(1, cell=(WIDTH, max(2.8, 0.9 + 0.15 * entries)), margins=(0.72, 0.62, 2.3, 0.24))
-    return figure, axes
-
-
-def _place_legend(axes: Axes, handles: Sequence, labels: Sequence[str]) -> None:
-    legend(axes, handles, [shorten(label, 36) for label in labels], "upper left")
-    if placed := axes.get_legend():
-        placed.set_bbox_to_anchor((1, 1))
-
-
-def _name_ticks(axes: Axes, names: Sequence[str], inches: float) -> None:
-    short = [shorten(name, 15) for name in names]
-    crowded = 0.07 * max(map(len, short)) * len(short) > inches
-    axes.set_xticks(range(len(short)), short)
-    if crowded:
-        axes.set_xticklabels(short, rotation=32, ha="right", rotation_mode="anchor")
+def _bars(axes: Axes, names: list[str], values: np.ndarray, errors: np.ndarray, colors: list) -> list[Artist]:
+    width = 0.8 / len(values)
+    places = np.arange(len(names)) - 0.4 + width * np.arange(len(values))[:, None]
+    bars: list[Artist] = []
+    for starts, lengths, color in zip(places, np.nan_to_num(values), colors, strict=True):
+        # One outline for each series draws far faster than one rectangle for each bar.
+        x, y = np.outer(lengths, [0, 1, 1, 0]), starts[:, None] + [0, 0, width, width]
+        bars.append(axes.add_patch(Polygon(np.column_stack([x.ravel(), y.ravel()]), facecolor=color, linewidth=0)))
+    axes.hlines((places + width / 2).ravel(), (values - errors).ravel(), (values + errors).ravel(), INK, linewidth=0.6)
+    axes.axvline(0, color=INK, linewidth=0.6)
+    axes.set_yticks(range(len(names)), [shorten(name, 20) for name in names])
+    axes.set_ylim(len(names) - 0.4, -0.6)
+    axes.tick_params("y", length=0)
+    axes.spines["left"].set_visible(False)
+    return bars
 
 
 def _color(index: int) -> tuple[str, float]:

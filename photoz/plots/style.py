@@ -7,6 +7,7 @@ import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import matplotlib
 import numpy as np
@@ -95,9 +96,9 @@ def panels(
     return figure, figure.axes
 
 
-def legend(axes: Axes, handles: Sequence[Artist], labels: Sequence[str], loc: str = "upper right") -> None:
+def legend(axes: Axes, handles: Sequence[Artist], labels: Sequence[str], loc: str = "upper right", **more: Any) -> None:
     """A legend that keeps every label: matplotlib drops one that starts with an underscore."""
-    axes.legend(handles, [f"\u200b{shorten(label, 44)}" for label in labels], loc=loc)  # type: ignore[call-overload]
+    axes.legend(handles, [f"\u200b{shorten(label, 44)}" for label in labels], loc=loc, **more)  # type: ignore[call-overload]
 
 
 def colorbar(axes: Axes, colors: ScalarMappable, label: str) -> Colorbar:

@@ -47,6 +47,11 @@ class Leaderboard:
     simulated: bool
     on_baseline_rows: "Leaderboard | None" = None
 
+    @property
+    def runs(self) -> list[Run]:
+        """Best first."""
+        return [entry.run for entry in self.entries if entry.run]
+
     @classmethod
     def of(cls, runs: Sequence[Run], scored: Sequence[tuple[pa.Table, dict[str, Any]]] | None = None) -> Self:
         """`scored` replaces each run's own test predictions and record, to compare the runs on another catalogue."""

@@ -10,13 +10,16 @@ import pyarrow as pa
 
 from photoz.catalog import Catalog
 from photoz.catalog.split import shared_objects
-from photoz.errors import PhotozError
+from photoz.errors import PhotozError, survivable
 from photoz.estimator import load
+from photoz.explain import read_explanations
 from photoz.formats import write_table
+from photoz.report import write_report
 from photoz.runs import Run, find_runs
 from photoz.runs.leaderboard import Leaderboard, comparable
 from photoz.runs.scores import score
 from photoz.workflows.catalogs import catalog_like
+from photoz.workflows.explain import write_explanations
 from photoz.workflows.splitting import report_dropped
 
 log = logging.getLogger(__name__)
@@ -41,6 +44,19 @@ def evaluate(folder: Path, catalog: dict[str, Any], trusted: Sequence[str], outp
         if output:
             write_table(scored[0][0], output)
     return boards
+
+
+def rebuild_reports(folder: Path, boards: Sequence[Leaderboard], trusted: Sequence[str]) -> Path:
+    """Explain the runs that lack explanations, and write every report anew. Returns the page of `folder` itself."""
+    for run in (run for board in boards for run in board.runs):
+        if read_explanations(run.folder) is None:
+            log.info("Explaining %s", run.name)
+            with survivable(f"Explaining {run.name}"):
+                write_explanations(load(run.folder, trusted), run.training_rows(), run.test_rows(), run.folder)
+        if run.folder != folder:
+            with survivable(f"Writing the report of {run.name}"):
+                write_report(run.folder)
+    return write_report(folder, boards)
 
 
 def _rescore(run: Run, trusted: Sequence[str]) -> tuple[pa.Table, dict[str, Any]]:

@@ -81,7 +81,7 @@ def explain_galaxy(
 
 def galaxy_figure(found: GalaxyExplanation) -> "Figure":
     """The galaxy's photometry, PDF and band contributions."""
-    from photoz.plots.explanations import galaxy_story
+    from photoz.plots.galaxy import galaxy_story
 
     state, pdf = found.galaxy.state[0], found.estimates.pdf
     mags = np.where(state == State.UNOBSERVED, np.nan, found.magnitudes)

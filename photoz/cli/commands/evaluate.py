@@ -1,10 +1,14 @@
 from pathlib import Path
 from typing import Any
 
-from photoz.cli.results import print_boards
-from photoz.workflows.evaluate import evaluate
+from photoz.cli.results import print_boards, print_report
+from photoz.workflows.evaluate import evaluate, rebuild_reports
 
 
 def main(config: dict[str, Any]) -> None:
     output = Path(config["output"]).expanduser() if config["output"] else None
-    print_boards(evaluate(Path(config["run"]).expanduser(), config["catalog"], config["trusted"], output))
+    folder = Path(config["run"]).expanduser()
+    boards = evaluate(folder, config["catalog"], config["trusted"], output)
+    print_boards(boards)
+    if config["report"] and not config["catalog"]:
+        print_report(rebuild_reports(folder, boards, config["trusted"]))

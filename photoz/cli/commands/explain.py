@@ -3,9 +3,9 @@ from typing import Any
 
 import numpy as np
 
-from photoz.cli.results import _align as align
 from photoz.explain import GalaxyExplanation
 from photoz.galaxies import State
+from photoz.report.tables import align
 from photoz.workflows.explain import explain_galaxy, write_galaxy_figure
 
 REMARKS = {State.NEGATIVE: "negative flux", State.UNDETECTED: "not detected: limit", State.UNOBSERVED: "imputed"}

@@ -1,0 +1,29 @@
+"""Whether the PDFs mean what they say."""
+
+from photoz.formats import to_numpy
+from photoz.pdf import RedshiftPDF
+from photoz.plots.calibration import calibration
+from photoz.report import scores
+from photoz.report.parts import Block, Plate, Section
+from photoz.report.tables import Table
+from photoz.runs.leaderboard import Leaderboard
+
+SHOWN = ("cde_loss", "crps", "pit_ks", "coverage_68", "coverage_95")
+
+
+def section(board: Leaderboard) -> Section:
+    run = board.runs[0]
+    pdf = RedshiftPDF(to_numpy(run.predictions["z_quantiles"]))
+    z_spec = run.predictions["z_spec"].to_numpy()
+    figure = calibration(pdf, z_spec, run.record["reference_band"], run.record["by_magnitude"])
+    caption = (
+        f"{scores.whose(board)}Calibrated PDFs have a flat PIT, and each interval holds its stated share of the true "
+        "redshifts; gray marks where 95% of such results would fall. The example PDFs are those at the 10th, 50th and "
+        "90th percentiles of photo-z, not chosen for how well they do."
+    )
+    blocks: list[Block] = [Plate("calibration", caption, figure, separable=True)]
+    if len(board.runs) > 1:
+        rows = [[entry.name, *scores.numbers(entry.scores, SHOWN)] for entry in board.entries if entry.run]
+        caption = "Every run's PDFs on the test rows. Lower is better for the first three."
+        blocks.append(Table("pdf_scores", caption, ["run", *scores.labels(SHOWN)], rows))
+    return Section("Calibration", blocks)

@@ -1,0 +1,61 @@
+"""Which galaxies were used, and what happened to the rest. Only counts and settings appear, never a row."""
+
+from collections.abc import Iterator
+
+from photoz.report import scores
+from photoz.report.parts import Bullets, Section
+from photoz.report.tables import Number, Table
+from photoz.runs import Run
+from photoz.runs.leaderboard import Leaderboard
+
+WORDS = {
+    "rows_read": "read",
+    "rows_kept": "kept",
+    "non_detection": "not detected, so given the band's limit",
+    "not_observed": "not observed, so imputed from other bands",
+    "unknown_error": "measured, but without an error",
+    "repeats_of_an_object": "repeats of an object, kept on its side of the split",
+    "also_in_test_file": "left out of training: also in the test file",
+    "training": "training rows",
+    "test": "test rows",
+    "outliers_not_fitted": "training rows not fitted: outliers",
+    "not_subsampled": "training rows not fitted: beyond the subsample",
+    "fitted": "training rows fitted",
+    "validation": "training rows held out to rank runs",
+    "calibration": "training rows held out in turn to calibrate PDFs",
+}
+
+
+def section(board: Leaderboard) -> Section:
+    run = board.runs[0]
+    rows = [(_describe(key), Number(count, ",")) for key, count in run.record["counts"].items() if count]
+    counts = Table("counts", f"{scores.whose(board)}What became of the catalogue's rows.", ["rows", "count"], rows)
+    return Section("Data", [Bullets(list(_facts(run))), counts])
+
+
+def _facts(run: Run) -> Iterator[str]:
+    catalog, split, data = (run.config[key] for key in ("catalog", "split", "data"))
+    bands = catalog["bands"] or catalog["order"] or catalog["mags"] or catalog["fluxes"]
+    yield f"Bands: {', '.join(map(str, bands))}. Spectroscopic redshift: column {catalog['redshift']}."
+    cuts = [str(cut) for cut in catalog["cuts"]]
+    if catalog["mask"]:
+        cuts.append(f"inside the mask {catalog['mask']}")
+    if catalog["min_abs_latitude_deg"]:
+        cuts.append(f"Galactic |b| > {catalog['min_abs_latitude_deg']}°")
+    yield f"Cuts: {'; '.join(cuts) or 'none'}."
+    if catalog["test_path"]:
+        yield "Test rows: a file of their own."
+    else:
+        unit = f"HEALPix pixels (nside {split['nside']})" if split["nside"] else "objects"
+        yield f"Test rows: a random {100 * split['test_share']:g}% of the {unit}, drawn with seed {run.config['seed']}."
+    kind = "principal components" if data["pca_variance"] else "features"
+    yield f"Inputs: {len(run.record['features'])} {kind} (data={run.record['choices']['data']})."
+    if catalog["weight"]:
+        yield f"Training rows are weighted by column {catalog['weight']}. In the test scores every row counts equally."
+
+
+def _describe(key: str) -> str:
+    """A key is [test_file.]REASON[.COLUMN]."""
+    reason, _, column = key.removeprefix("test_file.").partition(".")
+    words = WORDS.get(reason, reason.replace("dropped_", "dropped: ").replace("_", " "))
+    return "test file, " * key.startswith("test_file.") + f"{column}: " * bool(column) + words

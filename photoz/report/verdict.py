@@ -1,0 +1,93 @@
+"""What a reader should take away, and the leaderboard."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from photoz.plots.comparison import differences
+from photoz.report import scores
+from photoz.report.parts import Block, Caution, Plate, Section, Tiles
+from photoz.runs.leaderboard import COMPARED, Entry, Leaderboard
+
+NAMED = 4  # runs in one sentence
+
+
+def section(board: Leaderboard) -> Section:
+    best = board.entries[0]
+    tiles = [
+        (
+            label,
+            figure.shown,
+            figure.bounds and f"95%: {figure.bounds}" or f"± {_noise(name, board.rows):.1%} by chance",
+        )
+        for name in ("rmse", "nmad", "outliers_015", "coverage_68", "coverage_95")
+        for label, figure in [(scores.METRICS[name][0], scores.with_interval(best, name))]
+    ]
+    summary = " ".join([_accuracy(board), *_rivals(board), _calibration(best, board.rows)])
+    blocks: list[Block] = [summary, *_cautions(board), Tiles(tiles), *scores.board_tables(board)]
+    if len(board.entries) > 1 or board.on_baseline_rows:
+        blocks.append(scores.DIFFERENCES)
+    if len(others := board.entries[1:]) > 1:
+        paired = {scores.METRICS[name][0]: np.array([entry.versus[name] for entry in others]) for name in COMPARED}
+        caption = "Each test score minus the first run's, with its paired 95% interval. Filled points exclude zero."
+        blocks.append(Plate("differences", caption, differences([entry.name for entry in others], paired, best.name)))
+    return Section("Verdict", blocks)
+
+
+def _accuracy(board: Leaderboard) -> str:
+    best = board.entries[0]
+    rmse, nmad, outliers = (figure.shown for figure in scores.numbers(best.scores, ["rmse", "nmad", "outliers_015"]))
+    found = f"has an RMSE of {rmse}, an NMAD of {nmad} and {outliers} outliers"
+    if len(board.runs) == 1:
+        return f"On {board.rows:,} galaxies that it never saw, {board.runs[0].record['choices']['model']} {found}."
+    return (
+        f"{best.name} ranks first of {len(board.runs)} runs on the validation rows. "
+        f"On {board.rows:,} test galaxies it {found}."
+    )
+
+
+def _rivals(board: Leaderboard) -> Iterator[str]:
+    """By the paired interval of the difference in RMSE."""
+    groups: dict[int, list[str]] = {}
+    for entry in board.entries[1:]:
+        groups.setdefault(_sign(entry), []).append(entry.name)
+    if part := board.on_baseline_rows:
+        baseline, best = part.entries[:2]
+        groups.setdefault(-_sign(best), []).append(f"the {baseline.name} on that one's {part.rows:,} rows")
+    for sign, words in ((1, "is clearly lower than"), (0, "cannot be told from"), (-1, "is clearly higher than")):
+        if names := groups.get(sign):
+            listed = names if len(names) <= NAMED else [*names[: NAMED - 1], f"{len(names) - NAMED + 1} others"]
+            yield f"That RMSE {words} that of {' and '.join(filter(None, [', '.join(listed[:-1]), listed[-1]]))}."
+
+
+def _sign(entry: Entry) -> int:
+    _, low, high = entry.versus["rmse"]
+    return int(low > 0) - int(high < 0)
+
+
+def _noise(name: str, rows: int) -> float:
+    """Half the range that holds 95% of the coverages that a calibrated model would show."""
+    stated = _stated(name)
+    return 1.96 * math.sqrt(stated * (1 - stated) / rows)
+
+
+def _stated(name: str) -> float:
+    return int(name.removeprefix("coverage_")) / 100
+
+
+def _calibration(best: Entry, rows: int) -> str:
+    parts = []
+    for name in ("coverage_68", "coverage_95"):
+        excess = best.scores[name] - _stated(name)
+        judged = f"{'slightly ' * (abs(excess) < 0.02)}too {'wide' if excess > 0 else 'narrow'}"
+        judged = "as they should" if abs(excess) <= _noise(name, rows) else f"so they are {judged}"
+        parts.append(f"{_stated(name):.0%} intervals hold {best.scores[name]:.1%} of the true redshifts, {judged}")
+    return f"Its {parts[0]}; its {parts[1].replace(' of the true redshifts', '')}."
+
+
+def _cautions(board: Leaderboard) -> Iterator[Caution]:
+    if (r2 := board.entries[0].scores["r2"]) is not None and r2 < 0.05:
+        yield Caution(f"R² is {r2:.2f}: these estimates do little or no better than giving every galaxy the mean.")
+    if board.simulated and any(run.record["choices"]["model"] == "template" for run in board.runs):
+        yield Caution("The model 'template' fits the templates that photoz simulates with, which flatters it.")
