@@ -10,6 +10,7 @@ import torch
 from torch import nn
 
 from photoz.errors import PhotozError
+from photoz.models.gradients import Gradients
 from photoz.models.lightning import ResidentBatches, train
 from photoz.models.pdfnet.soap import Soap
 
@@ -69,7 +70,7 @@ class Schedule:
 
     epochs: int
     learning_rate: float
-    weight_decay: float | torch.Tensor = 0.0
+    weight_decay: float = 0.0
 
     def rate(self, step: int) -> float:
         return self.learning_rate * min((step + 1) / WARMUP_STEPS, 1) * (1 - step / (self.epochs * EPOCH_STEPS))
@@ -102,7 +103,8 @@ class _Annealing(pl.LightningModule):
         on_epoch: Callable[[float], None],
     ) -> None:
         super().__init__()
-        self.stack, self.loss, self.schedule, self.on_epoch = stack, loss, schedule, on_epoch
+        self.stack, self.schedule, self.on_epoch = stack, schedule, on_epoch
+        self.gradients = Gradients(stack, lambda inputs, *targets: loss(stack(inputs.mT), *targets))
         self.automatic_optimization = False
         self.losses: list[torch.Tensor] = []
 
@@ -114,14 +116,10 @@ class _Annealing(pl.LightningModule):
         ]
 
     def training_step(self, batch: tuple[torch.Tensor, ...], index: int) -> None:
-        inputs, *targets = batch
-        loss = self.loss(self.stack(inputs.mT), *targets)
-        loss.backward()
-        self.losses.append(loss.detach())
+        self.losses.append(self.gradients(*batch))
         for optimizer in self.trainer.optimizers:
             optimizer.param_groups[0]["lr"] = self.schedule.rate(self.current_epoch * EPOCH_STEPS + index)
             optimizer.step()
-        self.stack.zero_grad()
 
     def on_train_epoch_end(self) -> None:
         loss = torch.stack(self.losses).mean().item()

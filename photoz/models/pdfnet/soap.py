@@ -19,15 +19,14 @@ REFRESH_STEPS = 10
 class Soap(torch.optim.Optimizer):
     """For (members, outputs, inputs) weights, each member on its own. Decay is decoupled, as in AdamW."""
 
-    def __init__(self, weights: Iterable[torch.Tensor], lr: float, weight_decay: float | torch.Tensor) -> None:
-        super().__init__(weights, {"lr": lr, "weight_decay": weight_decay})
-        self.steps = 0
+    def __init__(self, weights: Iterable[torch.Tensor], lr: float, weight_decay: float) -> None:
+        super().__init__(weights, {"lr": lr, "weight_decay": weight_decay, "steps": 0})
 
     def step(self, closure: Callable[[], Any] | None = None) -> Any:
         loss = closure() if closure else None
-        self.steps += 1
         (group,) = self.param_groups
-        rate = group["lr"] * math.sqrt(1 - VARIANCE_MEMORY**self.steps) / (1 - MOMENTUM**self.steps)
+        steps = group["steps"] = group["steps"] + 1
+        rate = group["lr"] * math.sqrt(1 - VARIANCE_MEMORY**steps) / (1 - MOMENTUM**steps)
         kept = 1 - group["lr"] * group["weight_decay"]
         with torch.no_grad():
             for weight in group["params"]:
@@ -35,7 +34,7 @@ class Soap(torch.optim.Optimizer):
                 if not state:
                     state.update(_start(weight))
                 state["covariance"].baddbmm_(weight.grad.mT, weight.grad, beta=COVARIANCE_MEMORY)
-                if self.steps < REFRESH_STEPS or self.steps % REFRESH_STEPS == 0:
+                if steps < REFRESH_STEPS or steps % REFRESH_STEPS == 0:
                     _refresh_basis(state)
                 gradient = weight.grad @ state["basis"]
                 state["mean"].lerp_(gradient, 1 - MOMENTUM)
