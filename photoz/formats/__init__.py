@@ -2,6 +2,7 @@
 
 from photoz.formats.arrays import from_numpy, numbers, to_numpy
 from photoz.formats.options import ReadOptions
+from photoz.formats.predictions import read_predictions
 from photoz.formats.reading import open_table
 from photoz.formats.source import Source
 from photoz.formats.writing import Writer, open_writer, write_table
@@ -14,6 +15,7 @@ __all__ = [
     "numbers",
     "open_table",
     "open_writer",
+    "read_predictions",
     "to_numpy",
     "write_table",
 ]

@@ -37,7 +37,10 @@ def from_numpy(values: np.ndarray, mask: np.ndarray | None = None) -> pa.Array:
 
 
 def to_numpy(column: Column, fill: float = 0) -> np.ndarray:
-    """Numbers or booleans as an (n,) array with `fill` for nulls; a read-only view where Arrow's layout allows."""
+    """Numbers or booleans as an (n,) array, or (n, k) for vectors, with `fill` for nulls; possibly read-only."""
+    if pa.types.is_fixed_size_list(column.type):
+        width = column.type.list_size
+        return to_numpy(flattened(column, width), fill).reshape(-1, width)
     if pa.types.is_boolean(column.type):
         return to_numpy(column.cast(pa.uint8()), fill).view(bool)
     kind = "f" if pa.types.is_floating(column.type) else "i" if pa.types.is_signed_integer(column.type) else "u"

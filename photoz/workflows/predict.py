@@ -8,7 +8,7 @@ from typing import Any
 from photoz.errors import PhotozError
 from photoz.estimator import load
 from photoz.estimator.api import CHUNK_ROWS
-from photoz.formats import open_writer
+from photoz.formats.predictions import open_prediction_writer, with_quantiles
 from photoz.runs import Run
 from photoz.runs.run import RECORD
 from photoz.workflows.catalogs import catalog_like
@@ -22,8 +22,9 @@ def predict(run: Path, changes: dict[str, Any], output: Path, overwrite: bool, t
     trained_on = Run.open(run).config["catalog"] if (run / RECORD).is_file() else {}
     catalog = catalog_like(model.schema, trained_on, changes)
     counts: Counter[str] = Counter()
-    with open_writer(output) as writer:
+    with open_prediction_writer(output, {}, model.schema.id) as write:
         for galaxies, _ in catalog.chunks(CHUNK_ROWS, counts=counts):
-            writer.write(model.tabulate(galaxies, model.pipeline.estimate(galaxies)))
+            estimates = model.pipeline.estimate(galaxies)
+            write(with_quantiles(model.tabulate(galaxies, estimates), estimates.pdf))
             counts["rows"] += len(galaxies)
     return counts
