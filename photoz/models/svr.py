@@ -16,12 +16,13 @@ STEPS_PER_ROW = 30
 
 
 class SVR(ArrayRegressor):
-    """`epsilon` is in standard deviations of z, and the rbf kernel is exp(-gamma * mean((a - b)^2)).
+    """`epsilon` is in standard deviations of z, and the rbf kernel is exp(-gamma * sum((a - b)^2) / sum(IQR^2)).
 
+    Dividing by the columns' interquartile ranges, and not by their number, keeps the kernel about as wide after PCA.
     The linear kernel takes the squared epsilon-insensitive loss, which is solved at once for any C.
     """
 
-    saved = ("vectors_", "coefficients_", "intercept_", "z_range_")
+    saved = ("vectors_", "coefficients_", "intercept_", "z_range_", "reach_", "gamma_")
 
     def __init__(self, kernel: str = "rbf", C: float = 1.0, epsilon: float = 0.1, gamma: float = 0.5) -> None:
         self.kernel = kernel
@@ -33,13 +34,15 @@ class SVR(ArrayRegressor):
         check_settings(self, counts=(), positive=("C", "epsilon", "gamma"))
         if self.kernel not in ("linear", "rbf"):
             raise PhotozError(f"model.kernel is {self.kernel!r}. Set it to rbf or linear.")
-        x, center, spread = X.clip(-REACH, REACH), y.mean(), y.std() or 1.0
+        ranges = np.subtract(*np.quantile(X.astype(float), [0.75, 0.25], axis=0))
+        self.reach_, self.gamma_ = REACH * ranges.clip(min=1), np.array([self.gamma / (ranges @ ranges or 1.0)])
+        x, center, spread = X.clip(-self.reach_, self.reach_), y.mean(), y.std() or 1.0
         steps = STEPS_PER_ROW * len(y)
         shared = {"C": self.C, "epsilon": self.epsilon, "max_iter": steps}
         if self.kernel == "linear":
             solver = svm.LinearSVR(loss="squared_epsilon_insensitive", dual=False, random_state=0, **shared)
         else:
-            solver = svm.SVR(gamma=self.gamma / X.shape[1], **shared)
+            solver = svm.SVR(gamma=self.gamma_[0], **shared)
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
             solver.fit(x, (y - center) / spread, sample_weight=relative_weights(sample_weight, len(y)))
         self.notes_ = [f"SVR's solver was stopped after {steps:,} steps."] if solver.n_iter_ >= steps else []
@@ -52,13 +55,12 @@ class SVR(ArrayRegressor):
         return self
 
     def predict(self, X: np.ndarray) -> np.ndarray:
-        gamma = self.gamma / X.shape[1]
         # -gamma |x - v|^2 is the product of [x, |x|^2, 1] with these columns.
         norms = (self.vectors_**2).sum(axis=1)
-        columns = gamma * np.vstack([2 * self.vectors_.T, -np.ones(len(norms)), -norms])
+        columns = self.gamma_ * np.vstack([2 * self.vectors_.T, -np.ones(len(norms)), -norms])
 
         def weigh(rows: np.ndarray) -> np.ndarray:
-            x = rows.clip(-REACH, REACH).astype(float)
+            x = rows.clip(-self.reach_, self.reach_)
             if self.kernel == "linear":
                 return x @ self.vectors_.T @ self.coefficients_
             exponents = np.column_stack([x, (x**2).sum(axis=1), np.ones(len(x))]) @ columns

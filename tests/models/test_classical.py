@@ -7,6 +7,7 @@ from itertools import combinations
 import numpy as np
 import pytest
 from scipy.optimize import check_grad
+from scipy.stats import iqr
 from sklearn import svm
 from sklearn.linear_model import LinearRegression
 from sklearn.preprocessing import PolynomialFeatures
@@ -78,10 +79,17 @@ def test_annz_is_a_seeded_committee_of_different_networks():
 def test_svr_predicts_as_scikit_learn_does_on_a_scaled_target():
     X, y = problem()
     y, (new, _) = y / 50, problem(seed=1)  # a spread far below the default epsilon
-    expected = y.mean() + y.std() * svm.SVR(gamma=0.1).fit(X, (y - y.mean()) / y.std()).predict(new)
+    gamma = 0.5 / np.sum(iqr(X.astype(float), axis=0) ** 2)
+    expected = y.mean() + y.std() * svm.SVR(gamma=gamma).fit(X, (y - y.mean()) / y.std()).predict(new)
     model = SVR().fit(X, y)
     np.testing.assert_allclose(model.predict(new), expected.clip(y.min(), y.max()), atol=1e-9)
     assert model.notes_ == []
+
+
+def test_svr_is_the_same_when_repeated_columns_are_merged_as_pca_does():
+    (X, y), (new, _) = problem(), problem(seed=1)
+    repeated, merged = SVR().fit(np.tile(X, 64), y), SVR().fit(8 * X, y)
+    np.testing.assert_allclose(merged.predict(8 * new), repeated.predict(np.tile(new, 64)), atol=1e-3)
 
 
 def test_linear_svr_finds_a_plane():
