@@ -6,15 +6,16 @@ from photoz.errors import PhotozError
 
 if TYPE_CHECKING:
     from photoz.estimator import PhotoZ, load, sample
+    from photoz.formats import read_predictions
 
-__all__ = ["PhotoZ", "PhotozError", "load", "sample"]
+__all__ = ["PhotoZ", "PhotozError", "load", "read_predictions", "sample"]
 __version__ = "0.1.0"
 
 
 def __getattr__(name: str) -> Any:
     # Deferred, so that `photoz --help` does not wait for the scientific stack.
     if name in __all__:
-        from photoz import estimator
+        from photoz import estimator, formats
 
-        return getattr(estimator, name)
+        return getattr(formats if name == "read_predictions" else estimator, name)
     raise AttributeError(f"module 'photoz' has no attribute {name!r}")

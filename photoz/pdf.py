@@ -4,7 +4,6 @@ The CDF is linear between quantiles, so a PDF is a histogram whose bins hold fix
 galaxy. Narrow, wide and many-peaked PDFs cost the same 41 numbers at any redshift, and no summary needs a grid.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Self
 
@@ -24,7 +23,9 @@ MIN_WIDTH = 1e-6  # of a bin, so that every density is finite
 BLOCK = 1024  # rows at a time: temporaries stay in the cache, and memory stays flat
 
 _EDGE_MASSES = np.convolve(MASSES, [0.5, 0.5]).astype(np.float32)
-_PADDED_MASSES = np.append(MASSES, 0).astype(np.float32)
+_SIXTHS = (MASSES / 6).astype(np.float32)
+_INVERSE_MASSES = (1 / MASSES).astype(np.float32)[:, None]
+_COUNTDOWN = np.arange(len(MASSES), 0, -1, dtype=np.uint8)[:, None]
 
 
 @dataclass(frozen=True)
@@ -119,25 +120,31 @@ class RedshiftPDF:
         return self.quantiles[:, MEDIAN]
 
     def mean(self) -> np.ndarray:
-        return self._each_galaxy(_mean)
+        return self.summaries()[0]
 
     def std(self) -> np.ndarray:
         """Square root of the sum over bins of mass * ((center - mean)^2 + width^2 / 12)."""
-        return self._each_galaxy(_std)
+        return self.summaries()[1]
 
     def mode(self) -> np.ndarray:
         """The center of the densest bin."""
-        return self._each_galaxy(_mode)
+        return self.summaries()[2]
+
+    def summaries(self) -> np.ndarray:
+        """(3, n) float32: the mean, the standard deviation and the mode, which share most of their work."""
+        values = np.empty((3, len(self)), np.float32)
+        # With a level to a row, numpy's inner loops run over galaxies. One shape rounds a galaxy alike in any chunk.
+        block = np.empty((len(LEVELS), BLOCK), np.float32)
+        for start in range(0, len(self), BLOCK):
+            rows = self.quantiles[start : start + BLOCK]
+            block[:, : len(rows)], block[:, len(rows) :] = rows.T, 0
+            for value, found in zip(values, _summaries(block), strict=True):
+                value[start : start + BLOCK] = found[: len(rows)]
+        return values
 
     def widths(self) -> np.ndarray:
         """(n, len(MASSES)) widths of the bins."""
         return np.diff(self.quantiles, axis=1)
-
-    def _each_galaxy(self, summary: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
-        values = np.empty(len(self), np.float32)
-        for start in range(0, len(self), BLOCK):
-            values[start : start + BLOCK] = summary(np.ascontiguousarray(self.quantiles[start : start + BLOCK]))
-        return values
 
     def _bin_of(self, z: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         index = (self.quantiles[:, 1:-1] <= z[:, None]).sum(axis=1)
@@ -165,11 +172,12 @@ def _increasing(grid: ArrayLike) -> np.ndarray:
 
 def _repair(edges: np.ndarray) -> None:
     """Establish the invariant, in place."""
-    if not np.isfinite(edges).all():
+    lowest = edges.min()
+    if not np.isfinite([lowest, edges.max()]).all():
         raise PhotozError(
             "The model gave a PDF whose quantiles are NaN or infinite. Check its parameters, and refit it."
         )
-    if edges.min() < 0:
+    if lowest < 0:
         crossing = np.flatnonzero((edges[:, 0] < 0) & (edges[:, -1] > 0))
         part = RedshiftPDF(edges[crossing])
         below = part.cdf_at(np.zeros(len(crossing)))[:, None]
@@ -177,7 +185,7 @@ def _repair(edges: np.ndarray) -> None:
         np.maximum(edges, 0, out=edges)
     widths = _padded_widths(edges)
     if widths.min() < MIN_WIDTH:
-        tight = widths.min(axis=1) < MIN_WIDTH
+        tight = np.flatnonzero(np.bincount(np.flatnonzero(widths < MIN_WIDTH) // len(LEVELS)))
         # float32 resolves less at higher redshift.
         ramp = 2 * MIN_WIDTH * np.maximum(1, edges[tight].max(axis=1, keepdims=True) / 4) * np.arange(len(LEVELS))
         edges[tight] = np.maximum.accumulate(edges[tight] - ramp, axis=1) + ramp
@@ -191,17 +199,15 @@ def _padded_widths(edges: np.ndarray) -> np.ndarray:
     return widths
 
 
-def _mean(edges: np.ndarray) -> np.ndarray:
-    # Not a matrix product: its rounding depends on the number of rows, so on the chunk size.
-    return np.vecdot(edges, _EDGE_MASSES)
-
-
-def _std(edges: np.ndarray) -> np.ndarray:
-    """A bin from a to b has the mean square (a^2 + b^2) / 2 - (b - a)^2 / 6."""
-    offsets, widths = edges - _mean(edges)[:, None], _padded_widths(edges)
-    return np.sqrt(_mean(offsets * offsets) - np.vecdot(widths * widths, _PADDED_MASSES) / 6)
-
-
-def _mode(edges: np.ndarray) -> np.ndarray:
-    left = (_PADDED_MASSES / _padded_widths(edges)).argmax(axis=1) + len(LEVELS) * np.arange(len(edges))
-    return (edges.take(left) + edges.take(left + 1)) / 2
+def _summaries(edges: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """From (levels, BLOCK) edges, which it overwrites. einsum, unlike BLAS, rounds every column in the same way."""
+    widths = edges[1:] - edges[:-1]
+    spreads = widths * _INVERSE_MASSES
+    densest = len(MASSES) - ((spreads == spreads.min(axis=0)).view(np.uint8) * _COUNTDOWN).max(axis=0, initial=1)
+    left = BLOCK * densest.astype(int) + np.arange(BLOCK)
+    mode = (edges.take(left) + edges.take(left + BLOCK)) / 2
+    mean = np.einsum("i,ij->j", _EDGE_MASSES, edges)
+    # A bin from a to b has the mean square (a^2 + b^2) / 2 - (b - a)^2 / 6.
+    edges -= mean
+    squares = np.einsum("i,ij->j", _EDGE_MASSES, np.square(edges, out=edges))
+    return mean, np.sqrt(squares - np.einsum("i,ij->j", _SIXTHS, np.square(widths, out=widths))), mode

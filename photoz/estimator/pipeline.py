@@ -8,6 +8,7 @@ import numpy as np
 from photoz.calibration import ResidualPDF
 from photoz.catalog import Footprint
 from photoz.features import Features
+from photoz.features.pipeline import Magnitudes
 from photoz.galaxies import Galaxies
 from photoz.pdf import RedshiftPDF
 from photoz.support import Support, flag_galaxies
@@ -25,9 +26,9 @@ class Estimates:
 
     def columns(self) -> dict[str, np.ndarray]:
         """The prediction table, without the id."""
-        pdf = self.pdf
-        summaries = {"z_phot": self.z_phot, "z_mean": pdf.mean(), "z_median": pdf.median(), "z_mode": pdf.mode()}
-        summaries |= {"z_std": pdf.std()} | {name: pdf.quantile(level) for name, level in QUANTILE_COLUMNS.items()}
+        mean, std, mode = self.pdf.summaries()
+        summaries = {"z_phot": self.z_phot, "z_mean": mean, "z_median": self.pdf.median(), "z_mode": mode, "z_std": std}
+        summaries |= zip(QUANTILE_COLUMNS, self.pdf.quantile(list(QUANTILE_COLUMNS.values())).T, strict=True)
         return {name: values.astype(np.float32) for name, values in summaries.items()} | self.flags
 
 
@@ -50,11 +51,12 @@ class Pipeline:
     footprint: Footprint | None = None
 
     def estimate(self, galaxies: Galaxies) -> Estimates:
+        magnitudes = self.features.magnitudes(galaxies)
         if len(galaxies):
-            z_phot, pdf = self._redshifts(galaxies)
+            z_phot, pdf = self._redshifts(galaxies, magnitudes)
         else:
             z_phot, pdf = np.empty(0), self.prior[:0]
-        flags = self.flags(galaxies, self.features.magnitudes(galaxies)[0], pdf)
+        flags = self.flags(galaxies, magnitudes[0], pdf)
         z_phot, blank = z_phot.astype(np.float32), np.flatnonzero(flags["flag_no_photometry"])
         z_phot[blank], pdf.quantiles[blank] = self.prior.median(), self.prior.quantiles
         return Estimates(z_phot, pdf, flags)
@@ -66,13 +68,14 @@ class Pipeline:
             flags["flag_masked"] = ~self.footprint.contains(galaxies.ra, galaxies.dec)
         return flags
 
-    def _redshifts(self, galaxies: Galaxies) -> tuple[np.ndarray, RedshiftPDF]:
-        X = self.features.inputs(galaxies, self.inputs)
+    def _redshifts(self, galaxies: Galaxies, magnitudes: Magnitudes) -> tuple[np.ndarray, RedshiftPDF]:
+        X = self.features.inputs(galaxies, self.inputs, magnitudes)
         if self.residuals is None:
             pdf = RedshiftPDF.from_quantiles(self.regressor.predict_quantiles(X))
             return pdf.median(), pdf
         z_phot = point_estimates(self.regressor, X)
-        return z_phot, self.residuals.pdf(X if self.inputs == "features" else self.features.transform(galaxies), z_phot)
+        features = X if self.inputs == "features" else self.features.transform(galaxies, magnitudes)
+        return z_phot, self.residuals.pdf(features, z_phot)
 
 
 def point_estimates(regressor: Any, X: np.ndarray) -> np.ndarray:

@@ -37,14 +37,16 @@ def apply_limits(galaxies: Galaxies, limits: np.ndarray) -> tuple[np.ndarray, np
     """
     mags, state = np.array(galaxies.mags.T, order="C"), galaxies.state.T
     errors = None if galaxies.errors is None else np.array(galaxies.errors.T, order="C")
-    for band, limit in enumerate(limits):
-        beyond = np.flatnonzero((mags[band] > limit) | (state[band] == State.NEGATIVE))
+    # Python's enums would make numpy widen the states to 64 bits.
+    negative, undetected = state == np.int8(State.NEGATIVE), state == np.int8(State.UNDETECTED)
+    faint = (mags > limits[:, None]) | negative
+    for band in np.flatnonzero((faint | undetected).any(axis=1)):
+        limit, beyond, unseen = limits[band], np.flatnonzero(faint[band]), np.flatnonzero(undetected[band])
         size = 10 ** (0.4 * np.minimum(limit - mags[band, beyond].astype(float), 20))
-        flux = np.where(state[band, beyond] == State.NEGATIVE, -size, size)
+        flux = np.where(negative[band, beyond], -size, size)
         mags[band, beyond] = limit + np.minimum(POGSON * (1 - flux), MAX_BEYOND_LIMIT)
-        undetected = np.flatnonzero(state[band] == State.UNDETECTED)
-        mags[band, undetected] = limit
+        mags[band, unseen] = limit
         if errors is not None:
             errors[band, beyond] *= size
-            errors[band, undetected] = POGSON
+            errors[band, unseen] = POGSON
     return mags, errors

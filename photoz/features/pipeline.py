@@ -20,6 +20,8 @@ FIT_ROWS = 100_000  # medians, quartiles and components are settled by then
 BLOCK_ROWS = 16_384
 ERROR_RANGE = (1e-4, 10.0)  # magnitudes
 
+Magnitudes = tuple[np.ndarray, np.ndarray | None]
+
 
 @dataclass(frozen=True)
 class FeatureSet:
@@ -106,15 +108,18 @@ class Features:
             return tuple(f"PC{number + 1}" for number in range(len(self.arrays["components"])))
         return self.named_columns
 
-    def magnitudes(self, galaxies: Galaxies) -> tuple[np.ndarray, np.ndarray | None]:
-        """(b, n) magnitudes with limits applied and gaps imputed, and their errors."""
+    def magnitudes(self, galaxies: Galaxies) -> Magnitudes:
+        """(b, n) magnitudes with limits applied and gaps imputed, and their errors.
+
+        A caller who needs them anyway can hand them to the methods below, which then skip that work.
+        """
         mags, errors = apply_limits(galaxies, self.arrays["limits"])
         impute(mags, self.arrays["mean"], self.arrays["precision"])
         return mags, errors
 
-    def named(self, galaxies: Galaxies) -> np.ndarray:
+    def named(self, galaxies: Galaxies, magnitudes: Magnitudes | None = None) -> np.ndarray:
         """(n, named) float32 features in their own units."""
-        mags, errors = self.magnitudes(galaxies)
+        mags, errors = magnitudes or self.magnitudes(galaxies)
         table = np.empty((len(self.named_columns), len(galaxies)), dtype=np.float32)
         fill_colors(mags, table)
         if self.choice.extended:
@@ -124,9 +129,9 @@ class Features:
             table[start + len(extras) :] = _marks(galaxies)[self.arrays["marks"]]
         return table.T
 
-    def scaled(self, galaxies: Galaxies) -> np.ndarray:
+    def scaled(self, galaxies: Galaxies, magnitudes: Magnitudes | None = None) -> np.ndarray:
         """(n, named) features less their median, over their interquartile range."""
-        table = self.named(galaxies)
+        table = self.named(galaxies, magnitudes)
         table -= self.arrays["center"]
         table /= self.arrays["scale"]
         return table
@@ -137,16 +142,16 @@ class Features:
             return scaled
         return (scaled @ self.arrays["components"].T - self.arrays["offset"]).astype(np.float32)
 
-    def transform(self, galaxies: Galaxies) -> np.ndarray:
+    def transform(self, galaxies: Galaxies, magnitudes: Magnitudes | None = None) -> np.ndarray:
         """(n, columns) finite float32."""
         if len(galaxies) <= BLOCK_ROWS:
-            return self.project(self.scaled(galaxies))
+            return self.project(self.scaled(galaxies, magnitudes))
         X = np.empty((len(galaxies), len(self.columns)), dtype=np.float32)
         for rows in _blocks(galaxies):
             X[rows] = self.transform(galaxies.take(rows))
         return X
 
-    def inputs(self, galaxies: Galaxies, kind: str) -> np.ndarray:
+    def inputs(self, galaxies: Galaxies, kind: str, magnitudes: Magnitudes | None = None) -> np.ndarray:
         """The matrix for a model whose YAML says `inputs: KIND`.
 
         features    `transform`
@@ -154,8 +159,8 @@ class Features:
         photometry  (n, 2b) magnitudes, then their errors: NaN where unknown and infinite where unobserved
         """
         if kind == "features":
-            return self.transform(galaxies)
-        mags, errors = self.magnitudes(galaxies)
+            return self.transform(galaxies, magnitudes)
+        mags, errors = magnitudes or self.magnitudes(galaxies)
         if kind == "magnitudes":
             return (mags.T - self.arrays["center"][: len(mags)]) / self.arrays["scale"][: len(mags)]
         errors = np.full_like(mags, np.nan) if errors is None else errors
@@ -205,7 +210,7 @@ def _extras(galaxies: Galaxies, errors: np.ndarray | None) -> np.ndarray:
 
 def _marks(galaxies: Galaxies) -> np.ndarray:
     state = galaxies.state.T
-    marks = [state == State.UNDETECTED, state == State.UNOBSERVED]
+    marks = [state == np.int8(State.UNDETECTED), state == np.int8(State.UNOBSERVED)]
     return np.concatenate(marks if galaxies.extra is None else [*marks, np.isnan(galaxies.extra.T)])
 
 

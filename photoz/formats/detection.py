@@ -19,6 +19,7 @@ class Format(NamedTuple):
 
 FORMATS = {
     "parquet": Format("parquet:ParquetSource", (".parquet", ".pq", ".parq"), (b"PAR1\x15",)),
+    "arrow": Format("arrow:ArrowSource", (".arrow", ".feather"), (b"ARROW1\0",)),
     "fits": Format("fits:open_fits", (".fits", ".fit", ".fts"), (b"SIMPLE  =",)),
     "hdf5": Format("hdf5:Hdf5Source", (".hdf5", ".h5", ".hdf", ".hd5"), (b"\x89HDF",)),
     "ecsv": Format("ecsv:EcsvSource", (".ecsv",), (b"# %ECSV",)),

@@ -1,9 +1,11 @@
 """A folder of tables in one format, or a HATS catalog, read as one table."""
 
+import copy
 import logging
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import takewhile
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -18,15 +20,19 @@ from photoz.formats.source import Source, Stored
 log = logging.getLogger(__name__)
 
 _NO_TABLE = re.compile(r"(readme|licen[cs]e).*|.*\.(md|json|ya?ml|log|crc|md5|sha\d*(sum)?|html|pdf|png|py|sh)", re.I)
+_Survey = tuple[dict[int, Source], list[pa.DataType]]  # the opened files, and the type of each column
 
 
 class FolderSource(Source):
     """The first file gives the columns; every file must have those that are asked for, in any order."""
 
     def __init__(self, folder: Path, name: str, options: ReadOptions) -> None:
-        self._folder, self._options = folder, options
-        self.name = name
+        self._folder, self._options, self._label = folder, options, name
         files = member_files(folder, options.format)
+        # The files whose types are made to agree, and those whose rows are read; `members` narrows both.
+        self._surveyed: Sequence[int] = range(len(files))
+        self._read = self._surveyed
+        self._surveys: dict[tuple[str, ...], _Survey] = {}
         first = self._open(files[0])
         self._own, self._advice = len(first.stored), first.advice
         # Partitioning moves a column out of the files and into folder names such as class=GALAXY.
@@ -38,23 +44,43 @@ class FolderSource(Source):
     def advice(self, column: str) -> str:
         return self._advice(column)
 
+    def count_rows(self) -> int | None:
+        counts = list(takewhile(lambda rows: rows is not None, (self._open(path).count_rows() for path in self.files)))
+        return sum(filter(None, counts)) if len(counts) == len(self.files) else None
+
+    def members(self, numbers: Sequence[int]) -> Iterator[Source]:
+        surveys: dict[tuple[str, ...], _Survey] = {}
+        for number in numbers:
+            member = copy.copy(self)
+            member.name = self._member_name(self.files[number])
+            member._surveyed, member._read, member._surveys = numbers, [number], surveys
+            yield member
+
     def pieces(self, positions: list[int], rows: int | None) -> Iterator[Sequence[Column]]:
         own = [self.stored[at] for at in positions if at < self._own]
-        names = [column.name for column in own]
-        members = [self._member(path, own) for path in self.files]
-        tables = [] if rows else [member.read(names) for member in members]
-        # A first look at every file finds a fault before any work is done, and types that suit all the chunks.
-        schemas = [table.schema for table in tables] or [next(member.chunks(names, 1)).schema for member in members]
-        types = [self._shared_type(label, {schema.field(label).type for schema in schemas}) for label in names]
+        names = tuple(column.name for column in own)
+        tables = {}
+        if not rows or names not in self._surveys:
+            # A first look at every file finds a fault before any work is done, and types that suit all the chunks.
+            members = {number: self._member(self.files[number], own) for number in self._surveyed}
+            tables = {number: member.read(names) for number, member in members.items() if not rows}
+            schemas = [table.schema for table in tables.values()]
+            schemas = schemas or [next(member.chunks(names, 1)).schema for member in members.values()]
+            types = [self._shared_type(label, {schema.field(label).type for schema in schemas}) for label in names]
+            self._surveys[names] = members, types
+        members, types = self._surveys[names]
         partitions = [self._partitions[at - self._own] for at in positions if at >= self._own]
-        for index, member in enumerate(members):
-            for table in member.chunks(names, rows) if rows else [tables[index]]:
+        for number in self._read:
+            member = members[number]
+            for table in member.chunks(names, rows) if rows else [tables[number]]:
                 columns = [self._cast(table, label, kind, member) for label, kind in zip(names, types, strict=True)]
-                yield columns + [pa.repeat(values[index], table.num_rows) for values in partitions]
+                yield columns + [pa.repeat(values[number], table.num_rows) for values in partitions]
+
+    def _member_name(self, path: Path) -> str:
+        return str(Path(self._label, path.relative_to(self._folder)))
 
     def _open(self, path: Path) -> Source:
-        name = str(Path(self.name, path.relative_to(self._folder)))
-        return open_file(path, name, replace(self._options, format=None))
+        return open_file(path, self._member_name(path), replace(self._options, format=None))
 
     def _member(self, path: Path, wanted: list[Stored]) -> Source:
         member = self._open(path)
@@ -77,7 +103,7 @@ class FolderSource(Source):
             return pa.unify_schemas([pa.schema({label: kind}) for kind in types], promote_options="permissive")[0].type
         except pa.ArrowException as error:
             found = " and ".join(sorted(map(str, types)))
-            raise PhotozError(f"The files in {self.name} disagree on column {label!r}: it holds {found}.") from error
+            raise PhotozError(f"The files in {self._label} disagree on column {label!r}: it holds {found}.") from error
 
     def _cast(self, table: pa.Table, label: str, kind: pa.DataType, member: Source) -> Column:
         if (column := try_cast(table[label], kind)) is None:

@@ -17,7 +17,7 @@ class ParquetSource(Source):
     def __init__(self, path: Path, name: str, options: ReadOptions) -> None:
         self._path = path
         with pq.ParquetFile(path) as file:
-            self._schema = file.schema_arrow
+            self._schema, self._rows = file.schema_arrow, file.metadata.num_rows
             # A list's length is not in the schema, so the first rows give it.
             lists = [field.name for field in self._schema if is_vector(field.type)]
             first = next(file.iter_batches(256, columns=lists), None) if lists else None

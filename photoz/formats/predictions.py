@@ -15,11 +15,12 @@ from photoz.formats.folder import member_files
 from photoz.formats.qp import open_qp_writer, read_qp
 from photoz.formats.reading import open_table
 from photoz.formats.source import Source
-from photoz.formats.writing import open_writer
+from photoz.formats.writing import TABLE_SUFFIXES, open_writer
 from photoz.pdf import LEVELS, RedshiftPDF
 
 QUANTILES = "z_quantiles"
 QP_SUFFIX = ".hdf5"
+SUFFIXES = (*TABLE_SUFFIXES, QP_SUFFIX)
 
 
 def with_quantiles(table: pa.Table, pdf: RedshiftPDF) -> pa.Table:

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -29,6 +29,8 @@ class Source(ABC):
     `columns` lists a vector as NAME.0, NAME.1, ...; asking for NAME itself gives the whole vector. `units` are as the
     file states them, `metadata` is its text keywords, and `files` the files that hold the rows, in reading order.
     """
+
+    _rows: Any = None  # set by the formats whose header states it
 
     def __init__(
         self, name: str, stored: Sequence[Stored], files: Sequence[Path] = (), metadata: Mapping[str, str] | None = None
@@ -60,6 +62,14 @@ class Source(ABC):
 
         `rows` is about how many rows the caller wants in memory at once; None means all.
         """
+
+    def count_rows(self) -> int | None:
+        """How many rows there are, if that is known without reading them."""
+        return self._rows
+
+    def members(self, numbers: Sequence[int]) -> Iterator["Source"]:
+        """The rows of each of those `files`, as sources whose columns have the same types."""
+        return (self for _ in numbers)
 
     def find(self, column: str) -> str | None:
         """The table's own spelling of a name: exact, else unique ignoring case and padding. None if it has none."""

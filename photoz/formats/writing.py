@@ -18,7 +18,9 @@ _WRITERS = {
     (".parquet", ".pq"): "parquet:parquet_writer",
     (".fits", ".fit", ".fits.gz"): "fits_writer:fits_writer",
     (".csv", ".tsv", ".csv.gz", ".tsv.gz"): "csv_writer:csv_writer",
+    (".arrow",): "arrow:arrow_writer",
 }
+TABLE_SUFFIXES = tuple(suffix for suffixes in _WRITERS for suffix in suffixes)
 
 
 class Writer:
@@ -68,6 +70,5 @@ def _writer_for(path: Path) -> Callable[[Path, pa.Schema, Mapping[str, str]], Ab
     for suffixes, target in _WRITERS.items():
         if path.name.lower().endswith(suffixes):
             return resolve_name(f"photoz.formats.{target}")
-    known = ", ".join(suffix for suffixes in _WRITERS for suffix in suffixes)
     reason = "is kept for qp files of redshift PDFs" if path.suffix.lower() == ".hdf5" else "names no table format"
-    raise PhotozError(f"The suffix of {path.name} {reason}. End the name in one of {known}.")
+    raise PhotozError(f"The suffix of {path.name} {reason}. End the name in one of {', '.join(TABLE_SUFFIXES)}.")

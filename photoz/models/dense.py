@@ -1,12 +1,19 @@
 """A trained network as plain arrays, so that it is saved without pickle and predicts without torch."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 import numpy as np
 
+from photoz.errors import PhotozError
+
 BLOCK_ROWS = 512
+DEVICE_BLOCK_ROWS = 8192  # each block costs a GPU two copies and a launch for each layer
+
+_device: ContextVar[str | None] = ContextVar("device", default=None)
 
 
 @dataclass(frozen=True)
@@ -15,12 +22,42 @@ class DenseNetwork:
 
     weights: tuple[Any, ...]
     biases: tuple[Any, ...]
+    _prepared: dict[str | None, Any] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     def __call__(self, x: Any) -> Any:
+        if isinstance(x, np.ndarray) and (device := _device.get()):
+            return self._on_device(x, device)
+        if isinstance(x, np.ndarray) and x.shape[:-1] == (BLOCK_ROWS,) and x.dtype == self.weights[0].dtype:
+            return self._on_block(x)
         for layer, (weight, bias) in enumerate(zip(self.weights, self.biases, strict=True)):
             x = (x.clip(min=0) if layer else x) @ weight
             x += bias
         return x
+
+    def _on_block(self, x: np.ndarray) -> np.ndarray:
+        """The same, with one pass over each hidden layer and no broadcasting, which numpy does a row at a time.
+
+        relu(x W + b) V + c = max(x W, -b) V + (b V + c), so each bias moves into the next layer's.
+        """
+        if None not in self._prepared:
+            shifts = [self.biases[0].astype(float)]
+            for weight, bias in zip(self.weights[1:], self.biases[1:], strict=True):
+                shifts.append(shifts[-1] @ weight + bias)
+            self._prepared[None] = [np.tile(-shift.astype(x.dtype), (BLOCK_ROWS, 1)) for shift in shifts]
+        *floors, last = self._prepared[None]
+        for weight, floor in zip(self.weights, floors, strict=False):
+            x = x @ weight
+            np.maximum(x, floor, out=x)
+        x = x @ self.weights[-1]
+        x -= last
+        return x
+
+    def _on_device(self, x: np.ndarray, device: str) -> np.ndarray:
+        import torch
+
+        if device not in self._prepared:
+            self._prepared[device] = self.map(lambda array: torch.tensor(array, device=device))
+        return self._prepared[device](torch.tensor(x, device=device)).cpu().numpy()
 
     def map(self, convert: Callable[[Any], Any]) -> Self:
         """The same network with each array converted, say by `torch.tensor`."""
@@ -36,20 +73,48 @@ class DenseNetwork:
         return cls(tuple(arrays[f"weight{i}"] for i in layers), tuple(arrays[f"bias{i}"] for i in layers))
 
 
+@contextmanager
+def computing_on(device: str | None) -> Iterator[None]:
+    """Within the block, networks run their layers through torch on `device`. None means numpy."""
+    token = _device.set(device)
+    try:
+        yield
+    finally:
+        _device.reset(token)
+
+
+def check_device(device: str, regressor: Any) -> str:
+    """`device`, if it is a CUDA GPU that is there and `regressor` has a network to run on it."""
+    kind, _, number = device.partition(":")
+    if kind != "cuda" or not (number or "0").isdecimal():
+        raise PhotozError(f"device is {device!r}. Set it to cpu, cuda, or one GPU such as cuda:1.")
+    if not any(isinstance(part, DenseNetwork) for part in vars(regressor).values()):
+        raise PhotozError(f"Only pdfnet and mlp predict on a GPU, not {type(regressor).__name__}. Set device=cpu.")
+    import torch
+
+    if int(number or 0) >= (found := torch.cuda.device_count()):
+        raise PhotozError(f"device is {device}, but torch finds {found} CUDA GPUs. Set device=cpu.")
+    return device
+
+
 def soft_clip(x: Any, limit: float = 5.0) -> Any:
     """x / sqrt(1 + (x / limit)^2): leaves ordinary values alone and keeps a wild one from swamping a network."""
     return x / (1 + x * x / limit**2) ** 0.5
 
 
 def blockwise(function: Callable[[np.ndarray], np.ndarray], X: np.ndarray) -> np.ndarray:
-    """Apply a row-wise float32 function to blocks of one fixed shape.
+    """Apply a row-wise float32 function to blocks of one fixed shape, which stay in the cache.
 
-    Blocks stay in the cache, and BLAS rounds a row the same way whatever the number of rows that came with it.
+    BLAS can round a row by its place in the block, though never by the other rows. So splitting X at multiples of
+    BLOCK_ROWS changes no bit of the result, and splitting it elsewhere can change the last ones.
     """
-    block = np.zeros((BLOCK_ROWS, X.shape[1]), dtype=np.float32)
-    parts = []
-    for start in range(0, max(len(X), 1), BLOCK_ROWS):
-        rows = X[start : start + BLOCK_ROWS]
+    size = DEVICE_BLOCK_ROWS if _device.get() else BLOCK_ROWS
+    block, results = np.zeros((size, X.shape[1]), dtype=np.float32), None
+    for start in range(0, max(len(X), 1), size):
+        rows = X[start : start + size]
         block[: len(rows)] = rows
-        parts.append(function(block)[: len(rows)])
-    return np.concatenate(parts)
+        part = function(block)
+        if results is None:
+            results = np.empty((len(X), *part.shape[1:]), part.dtype)
+        results[start : start + size] = part[: len(rows)]
+    return np.asarray(results)

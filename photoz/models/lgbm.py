@@ -8,9 +8,11 @@ import numpy as np
 from sklearn.base import BaseEstimator, RegressorMixin
 
 from photoz.errors import PhotozError
+from photoz.models.forest import MAX_LEAVES, Forest
 from photoz.progress import OnStep
 
 THREADED_ROWS = 30_000  # on fewer, threads gain little, and on a busy machine they wait long for each other
+COMPILE_VISITS = 30_000_000  # rows times trees that take LightGBM as long as a `Forest` takes to compile
 NOT_NATIVE = ("n_estimators", "patience", "huber")
 
 
@@ -78,7 +80,7 @@ class LightGBM(RegressorMixin, BaseEstimator):
         if on_step:
             callbacks.append(lambda state: on_step(state.iteration + 1, _losses(state)))
         try:
-            self.booster_ = lightgbm.train(params, rows, self.n_estimators, valid_sets=validation, callbacks=callbacks)
+            self._adopt(lightgbm.train(params, rows, self.n_estimators, valid_sets=validation, callbacks=callbacks))
         except lightgbm.basic.LightGBMError as error:
             remedy = "Check the model's settings." if self.device == "cpu" else "Set model.device=cpu."
             raise PhotozError(
@@ -93,13 +95,25 @@ class LightGBM(RegressorMixin, BaseEstimator):
         return self
 
     def predict(self, X: np.ndarray) -> np.ndarray:
+        self._visits += len(X) * self.booster_.num_trees()
+        if self._visits > COMPILE_VISITS and self._suits_forest(X):
+            self._forest = self._forest or Forest.of(self.booster_)
+            return self._forest.predict(X)
         return np.asarray(self.booster_.predict(X, num_threads=self._threads(len(X)))) if len(X) else np.empty(0)
 
     def export(self) -> dict[str, np.ndarray]:
         return {"trees": np.frombuffer(self.booster_.model_to_string().encode(), dtype=np.uint8)}
 
     def restore(self, arrays: dict[str, np.ndarray]) -> None:
-        self.booster_ = lightgbm.Booster(model_str=arrays["trees"].tobytes().decode())
+        self._adopt(lightgbm.Booster(model_str=arrays["trees"].tobytes().decode()))
+
+    def _adopt(self, booster: lightgbm.Booster) -> None:
+        self.booster_, self._visits = booster, 0
+        self._forest: Forest | None = None
+
+    def _suits_forest(self, X: np.ndarray) -> bool:
+        plain = isinstance(X, np.ndarray) and X.dtype == np.float32 and X.shape[1:] == (self.booster_.num_feature(),)
+        return plain and (self.num_leaves or 0) <= MAX_LEAVES and bool(np.isfinite(X).all())
 
     def _native_params(self, y: np.ndarray) -> dict[str, Any]:
         if self.huber is not None and not self.huber > 0:

@@ -9,7 +9,7 @@ from photoz.errors import PhotozError
 from photoz.formats import ReadOptions
 from photoz.schema import Schema
 
-_OF_THE_FILE = ("path", "test_path", "name", "simulated", "rows", "seed")
+_OF_THE_FILE = ("path", "test_path", "name", "simulated", "rows", "seed", "target")
 
 
 def catalog_like(schema: Schema, trained_on: dict[str, Any], changes: dict[str, Any]) -> Catalog:

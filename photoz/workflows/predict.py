@@ -1,30 +1,206 @@
-"""Redshifts for every row of a file."""
+"""Redshifts for every row of a file or folder, as a stream of parts that survives being killed."""
 
+import copy
+import hashlib
+import json
+import logging
+import math
+import os
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, closing
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
+import pyarrow as pa
+
+from photoz import __version__
+from photoz.catalog import Catalog
 from photoz.errors import PhotozError
-from photoz.estimator import load
-from photoz.estimator.api import CHUNK_ROWS
-from photoz.formats.predictions import open_prediction_writer, with_quantiles
+from photoz.estimator import PhotoZ, load
+from photoz.estimator.saving import DESCRIPTION
+from photoz.formats.arrow import map_arrow
+from photoz.formats.predictions import QP_SUFFIX, SUFFIXES, open_prediction_writer
+from photoz.models.dense import check_device
+from photoz.pdf import LEVELS
+from photoz.progress import progress
 from photoz.runs import Run
-from photoz.runs.run import RECORD
+from photoz.runs.run import MODEL, RECORD
 from photoz.workflows.catalogs import catalog_like
+from photoz.workflows.predict_parts import BLOCK_ROWS, Part, Predictor, finish_parts
+from photoz.workflows.predict_staging import Staging, stamp
+
+log = logging.getLogger(__name__)
+
+_SELECTION = ("cuts", "mask", "mask_frame", "mask_ordering", "min_abs_latitude_deg")
 
 
-def predict(run: Path, changes: dict[str, Any], output: Path, overwrite: bool, trusted: Sequence[str]) -> Counter[str]:
-    """Returns counts of rows, flags and missing values."""
-    if output.exists() and not overwrite:
-        raise PhotozError(f"{output} already exists. Set another output, or overwrite=true to replace it.")
-    model = load(run, trusted)
-    trained_on = Run.open(run).config["catalog"] if (run / RECORD).is_file() else {}
-    catalog = catalog_like(model.schema, trained_on, changes)
+@dataclass(frozen=True)
+class Job:
+    """The settings of conf/predict.yaml. `catalog` holds the `catalog.*` keys that differ from training's."""
+
+    run: str
+    input: str
+    output: str
+    catalog: dict[str, Any] = field(default_factory=dict)
+    carry: Sequence[str] = ()
+    quantiles: bool = True
+    format: str | None = None
+    overwrite: bool = False
+    workers: int | None = None
+    chunk_rows: int = 131_072
+    device: str = "cpu"
+    task: int = 0
+    tasks: int = 1
+    trusted: Sequence[str] = ()
+
+    def __post_init__(self) -> None:
+        for name, least in (("workers", 1), ("chunk_rows", 1), ("tasks", 1), ("task", 0)):
+            value = getattr(self, name)
+            if not (type(value) is int and value >= least) and (name, value) != ("workers", None):
+                raise PhotozError(f"{name} is {value!r}. Give a whole number, {least} or more.")
+        if self.task >= self.tasks:
+            raise PhotozError(f"task is {self.task}, but tasks={self.tasks} counts them from 0 to {self.tasks - 1}.")
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """`counts` has this task's rows, flags and missing values. `complete` is false while other tasks are unfinished."""
+
+    output: Path
+    counts: Counter[str]
+    complete: bool
+
+
+def predict(job: Job) -> Outcome:
+    run, staging = Path(job.run).expanduser(), _staging(job)
+    model = load(run, job.trusted)
+    device = None if job.device == "cpu" else check_device(job.device, model.pipeline.regressor)
+    if "n_jobs" in model.pipeline.regressor.get_params():
+        model.pipeline.regressor.n_jobs = 1  # the workers fill the cores
+    catalog = _open_input(job, run, model)
+    _check_apart(staging, Path(job.input).expanduser(), catalog.source.files)
+    carry = _carried(job, catalog)
+    identity = _identity(job, run, catalog, carry, staging)
+    metadata = {"photoz_version": __version__, "photoz_model": identity["model"]}
+    metadata |= {"z_quantiles_levels": json.dumps(LEVELS.tolist())} if job.quantiles else {}
+    metadata |= {"simulated": "true"} if catalog.simulated else {}
+    predictor = Predictor(model, staging, metadata, job.quantiles, device)
+    # Arrow's count follows the cores that the process may use, and OMP_NUM_THREADS.
+    workers = 1 if device else job.workers or pa.cpu_count()
+
     counts: Counter[str] = Counter()
-    with open_prediction_writer(output, {}, model.schema.id) as write:
-        for galaxies, _ in catalog.chunks(CHUNK_ROWS, counts=counts):
-            estimates = model.pipeline.estimate(galaxies)
-            write(with_quantiles(model.tabulate(galaxies, estimates), estimates.pdf))
-            counts["rows"] += len(galaxies)
-    return counts
+    try:
+        with staging.claim(identity, math.ceil(job.chunk_rows / BLOCK_ROWS) * BLOCK_ROWS, job.overwrite) as chunk_rows:
+            if chunk_rows is None:
+                return Outcome(staging.output, counts, True)
+            total = catalog.source.count_rows() if job.tasks == 1 else None
+            _stream(_parts(catalog, carry, chunk_rows, staging, counts), predictor, workers, total, counts)
+            if _identity(job, run, catalog, carry, staging)["input"] != identity["input"]:
+                raise PhotozError(f"{job.input} changed while it was read. Run again with overwrite=true.")
+            return Outcome(staging.output, counts, staging.publish(counts))
+    except OSError as error:
+        raise PhotozError(_write_failure(error, staging)) from error
+
+
+def _stream(parts: Iterator[Part], predictor: Predictor, workers: int, total: int | None, counts: Counter[str]) -> None:
+    """Finish the parts, and join them as they come if the output is one file."""
+    staging, write = predictor.staging, None
+    with ExitStack() as stack:
+        advance = stack.enter_context(progress("Predicting", total, "galaxies"))
+        if staging.joined:
+            draft = staging.scratch / staging.output.name
+            write = stack.enter_context(open_prediction_writer(draft, predictor.metadata, predictor.model.schema.id))
+        for path, found in stack.enter_context(closing(finish_parts(parts, predictor, workers))):
+            if write:
+                write(map_arrow(path))
+            counts.update(found)
+            advance(found["rows"])
+
+
+def _parts(catalog: Catalog, carry: list[str], rows: int, staging: Staging, counts: Counter[str]) -> Iterator[Part]:
+    files = range(staging.task, len(catalog.source.files), staging.tasks)
+    member = copy.copy(catalog)  # one for all the files, so that it warns once
+    for file, member.source in zip(files, catalog.source.members(files), strict=True):
+        for number, (galaxies, carried) in enumerate(member.chunks(rows, carry, counts)):
+            yield Part(staging.part(file, number), number * rows, galaxies, carried)
+
+
+def _staging(job: Job) -> Staging:
+    output = Path(job.output).expanduser()
+    is_folder = output.is_dir() or job.output.endswith("/") or not output.suffix
+    suffix = f".{job.format or 'parquet'}" if is_folder else output.name
+    if not (suffix.lower() in SUFFIXES if is_folder else suffix.lower().endswith(SUFFIXES)):
+        named = f"format={job.format}" if is_folder else f"The suffix of {output.name}"
+        raise PhotozError(
+            f"{named} names no format. Choose from: {', '.join(known[1:] for known in SUFFIXES)}."
+            + " For a folder, end the name with a slash." * (not is_folder)
+        )
+    if is_folder and output.is_file():
+        raise PhotozError(f"{output} is a file, but its name has no suffix to tell a format by. Set another output.")
+    if not is_folder and (job.tasks > 1 or (job.format and not suffix.lower().endswith(f".{job.format}"))):
+        raise PhotozError(f"tasks and format need a folder to write to, but {output} names a file. Drop its suffix.")
+    if not job.quantiles and suffix.endswith(QP_SUFFIX):
+        raise PhotozError("A qp file is made of PDFs. Drop quantiles=false, or choose a table format.")
+    place = output.resolve() if is_folder else output.parent.resolve() / output.name
+    return Staging(place, suffix if is_folder else ".arrow", not is_folder, job.task, job.tasks)
+
+
+def _open_input(job: Job, run: Path, model: PhotoZ) -> Catalog:
+    """The model has its own copy of training's mask, which one given now replaces."""
+    if job.catalog.get("cuts"):
+        log.warning("catalog.cuts selects rows for training only. Every row gets a prediction.")
+    trained_on = Run.open(run).config["catalog"] if (run / RECORD).is_file() else {}
+    trained_on = {key: value for key, value in trained_on.items() if key not in _SELECTION}
+    catalog = catalog_like(model.schema, trained_on, job.catalog | {"path": job.input, "test_path": None})
+    if catalog.selection.footprint is not None:
+        model.set_footprint(catalog.selection.footprint)
+    positions = (catalog.schema.ra, catalog.schema.dec)
+    if model.pipeline.footprint is not None and not all(name and catalog.source.find(name) for name in positions):
+        log.warning("%s has no positions, so there is no flag_masked. catalog.ra and catalog.dec name them.", job.input)
+    return catalog
+
+
+def _check_apart(staging: Staging, given: Path, files: list[Path]) -> None:
+    if staging.output.is_file() and any(staging.output.samefile(file) for file in files):
+        raise PhotozError(f"{staging.output} is the input, which is never replaced. Set another output.")
+    written = (staging.output, staging.folder)
+    if staging.output.is_relative_to(given.resolve()) or any(map(given.resolve().is_relative_to, written)):
+        raise PhotozError(f"The output {staging.output} and the input {given} lie in one another. Set another output.")
+
+
+def _carried(job: Job, catalog: Catalog) -> list[str]:
+    """The id is there anyway."""
+    names = [job.carry] if isinstance(job.carry, str) else [str(name) for name in job.carry or ()]
+    source, schema = catalog.source, catalog.schema
+    if absent := [name for name in names if source.find(name) is None]:
+        raise PhotozError(f"{source.name} has no column {absent[0]!r} to carry. {source.advice(absent[0])}")
+    if schema.id and source.find(schema.id) is None:
+        log.info("%s has no column %r, so rows are told by their order. catalog.id names one.", source.name, schema.id)
+    return [name for name in dict.fromkeys(names) if not schema.id or source.find(name) != source.find(schema.id)]
+
+
+def _identity(job: Job, run: Path, catalog: Catalog, carry: list[str], staging: Staging) -> dict[str, Any]:
+    """All that the output's rows depend on. The model's description holds the checksum of its arrays."""
+    description = (run / MODEL if (run / RECORD).is_file() else run) / DESCRIPTION
+    files = [[file.name, *stamp(file)] for file in catalog.source.files]
+    return {
+        "model": hashlib.sha256(description.read_bytes()).hexdigest()[:16],
+        "input": {"files": len(files), "stamps": hashlib.sha256(json.dumps(files).encode()).hexdigest()[:16]},
+        "catalog": job.catalog | asdict(catalog.schema),
+        "choice of columns": {"carry": carry, "quantiles": job.quantiles},
+        "format": staging.suffix,
+        "device": job.device.partition(":")[0],
+        "number of tasks": job.tasks,
+        "photoz version": __version__,
+    }
+
+
+def _write_failure(error: OSError, staging: Staging) -> str:
+    message = f"{staging.output} cannot be written: {os.strerror(error.errno) if error.errno else error}."
+    if not (parts := staging.parts()):
+        return f"{message} Make room, or set another output."
+    message += f" {len(parts):,} finished parts are kept in {staging.folder}, which photoz.read_predictions opens."
+    message += " Make room and run the same command again to resume."
+    return message + " One file needs room for two copies until it is whole; a folder does not." * staging.joined
