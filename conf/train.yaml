@@ -2,6 +2,7 @@
 #
 #   photoz train                              LightGBM on the built-in sample
 #   photoz train -m model=lgbm,mlp data=pca   a sweep, ending in a leaderboard
+#   photoz train -m model=lgbm,mlp hydra/launcher=slurm   the same on a cluster; see docs/slurm.md
 #   photoz train catalog=file catalog.path=gama.fits 'catalog.mags=[u,g,r,i,z]' catalog.redshift=z_spec
 #
 # `--cfg job` prints every setting. `--config-dir DIR` adds your own catalog/ and model/ files.
@@ -33,4 +34,4 @@ hydra:
   output_subdir: null  # run.json holds the config, and Hydra would write over a finished run's
   callbacks:
     sweep:
-      _target_: photoz.cli.jobs.SweepWatcher
+      _target_: photoz.cli.sweeps.SweepWatcher

@@ -11,14 +11,16 @@ from typing import Any
 
 import hydra
 from hydra.core.hydra_config import HydraConfig
-from hydra.experimental.callback import Callback
+from hydra.core.plugins import Plugins
 from hydra.types import RunMode
 from omegaconf import DictConfig
 
-from photoz.cli.console import describe, start_logging, tell_error
+from photoz.cli.console import start_logging
+from photoz.cli.launcher import SlurmLauncher
 from photoz.cli.settings import plain, quote
+from photoz.cli.sweeps import SweepWatcher, tell_once
 from photoz.configs import CONF
-from photoz.errors import PhotozError
+from photoz.errors import PhotozError, survivable
 
 log = logging.getLogger(__name__)
 
@@ -26,21 +28,16 @@ GROUPS = ("catalog", "data", "model")
 MULTIRUN = {"-m", "--multirun"}
 
 
-class SweepWatcher(Callback):
-    """Remembers what Hydra does not return: where the sweep went, and which errors its local jobs have told."""
-
-    folder: Path | None = None
-    told: list[str] = []
-
-    def on_multirun_start(self, config: DictConfig, **kwargs: Any) -> None:
-        SweepWatcher.folder = Path(config.hydra.sweep.dir).expanduser()
-
-
 def launch(arguments: list[str]) -> None:
     sweeping = bool(MULTIRUN & set(arguments))
     task: Callable[[DictConfig], None] = run_job
     if "experiment=paper" in arguments:
         arguments, task = _paper(arguments)
+    elif "hydra/launcher=slurm" in arguments and not sweeping:
+        # Hydra ignores the launcher of a single run, which would then train on the login node.
+        arguments, sweeping = ["-m", *arguments], True
+    # Hydra finds launchers only under the name of its plugin package, which an editable install cannot join.
+    Plugins.instance().class_name_to_class["hydra_plugins.photoz.SlurmLauncher"] = SlurmLauncher
     SweepWatcher.folder, SweepWatcher.told = None, []
     os.environ["HYDRA_FULL_ERROR"] = "1"  # raise errors to us, instead of printing tracebacks
     sys.argv = [sys.argv[0], *(quote(argument, sweeping) for argument in _replacing_spaces(arguments))]
@@ -89,36 +86,45 @@ def _paper(arguments: list[str]) -> tuple[list[str], Callable[[DictConfig], None
     return kept, task
 
 
-def run_job(config: DictConfig) -> None:
-    """One job, in this process or on a cluster's node."""
+def run_job(config: DictConfig, shared: dict[str, Any] | None = None) -> None:
+    """One job, in this process or on a cluster's node. `shared` keeps what earlier jobs have read; see `Job`."""
     start_logging()
     hydra_config = HydraConfig.get()
+    folder = Path(hydra_config.runtime.output_dir)
     sweep = Path(hydra_config.sweep.dir).absolute() if hydra_config.mode == RunMode.MULTIRUN else None
     try:
         settings = plain("train", config)
-        from photoz.cli.results import print_run
+        if _finished_before_requeue(folder, settings):
+            return
         from photoz.workflows.train import Job, train
 
         choices = {group: hydra_config.runtime.choices[group] for group in GROUPS}
-        run = train(Job(settings, choices, Path(hydra_config.runtime.output_dir), sweep, _command(hydra_config)))
+        run = train(Job(settings, choices, folder, sweep, _command(hydra_config), {} if shared is None else shared))
     except Exception as error:
         if sweep:
-            _tell_once(error)
+            tell_once(error)
         raise
     if sweep:
         log.info("Saved %s", run.name)
     else:
+        from photoz.cli.results import print_run
+
         print_run(run)
 
 
-def _tell_once(error: Exception) -> None:
-    """Hydra goes on after a failed job and says nothing until the end. Bad input fails every job in the same words."""
-    message = describe(error)
-    if message is None:
-        log.exception("The job failed.")
-    elif message not in SweepWatcher.told:
-        tell_error(message)
-    SweepWatcher.told.append(message or repr(error))
+def _finished_before_requeue(folder: Path, settings: dict[str, Any]) -> bool:
+    """SLURM may stop a job after its run is saved. The next attempt then has at most the report to write."""
+    if settings["overwrite"] or not os.environ.get("SLURM_RESTART_COUNT") or not (folder / "run.json").is_file():
+        return False
+    from photoz.report import write_report
+    from photoz.runs import Run
+
+    if Run.open(folder).config != settings:
+        return False
+    if settings["report"]:
+        with survivable("Writing the report"):
+            write_report(folder)
+    return True
 
 
 def _command(hydra_config: Any) -> str:

@@ -1,0 +1,157 @@
+"""`hydra/launcher=slurm`: Hydra's submitit launcher, changed in how it submits, fails and waits.
+
+The stock one shows a failed job as COMPLETED, gives up on the sweep when SLURM kills one job, waits for ever on a
+cluster without accounting, and has one resource request for trees and networks alike.
+"""
+
+import logging
+import os
+import shlex
+import shutil
+import subprocess
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from pathlib import Path
+from typing import Any, cast
+
+from hydra.core.singleton import Singleton
+from hydra.core.utils import JobReturn, JobStatus
+from hydra_plugins.hydra_submitit_launcher import submitit_launcher
+from hydra_plugins.hydra_submitit_launcher.config import BaseQueueConf
+from omegaconf import DictConfig, OmegaConf
+from omegaconf.errors import OmegaConfBaseException
+
+from photoz.cli.console import describe
+from photoz.cli.slurm_queue import COMPLETED, FORGOTTEN, ended_jobs
+from photoz.cli.sweeps import SweepWatcher, tell_once
+from photoz.configs import CONF
+from photoz.errors import PhotozError
+
+log = logging.getLogger(__name__)
+
+SITE_VARIABLES = ("SLURM_CONF", "SLURM_CLUSTERS", "SBATCH_")
+NETWORK_MODULES = ("photoz.models.mlp.", "photoz.models.pdfnet.", "photoz.models.distilled.")
+
+
+class SlurmLauncher(submitit_launcher.SlurmLauncher):
+    def __call__(self, *arguments: Any, **named: Any) -> Any:
+        """One job, on its node. It has told its error in its log, and the exit code tells SLURM."""
+        if super().__call__(*arguments, **named).status != JobStatus.COMPLETED:
+            sys.exit(1)
+
+    def launch(self, job_overrides: Sequence[Sequence[str]], initial_job_idx: int) -> Sequence[JobReturn]:
+        if not shutil.which("sbatch"):
+            raise PhotozError("There is no sbatch here. Run this on a login node, or leave out hydra/launcher=slurm.")
+        assert self.config and self.hydra_context
+        numbered = {initial_job_idx + index: list(overrides) for index, overrides in enumerate(job_overrides)}
+        configs = {n: self.hydra_context.config_loader.load_sweep_config(self.config, o) for n, o in numbered.items()}
+        for number, config in configs.items():
+            config.hydra.job.num = number
+        jobs = self._submit(numbered, {number for number, config in configs.items() if _trains_network(config)})
+        names = {job.job_id: str(configs[number].hydra.sweep.subdir) for number, job in jobs.items()}
+        by_id = {job.job_id: job for job in jobs.values()}
+        results = {}
+        try:
+            _warn_of_bad_input(configs.values())
+            for job_id, state in ended_jobs(names):
+                results[job_id] = _outcome(by_id[job_id], names[job_id], state)
+        except KeyboardInterrupt:
+            log.warning(
+                "The jobs go on. `scancel %s` stops them, and `photoz evaluate run=%s` sums up those that finish.",
+                *(" ".join(_arrays(jobs)), shlex.quote(self.config.hydra.sweep.dir)),
+            )
+            raise
+        return [results[jobs[number].job_id] for number in numbered]
+
+    def _submit(self, numbered: dict[int, list[str]], networks: set[int]) -> dict[int, Any]:
+        """submitit's jobs by their number in the sweep. Either all are submitted, or none is left in the queue."""
+        from submitit.core.utils import FailedJobError
+
+        shared = {key: value for key, value in self.params.items() if key != "networks"}
+        changed = {key: value for key, value in self.params["networks"].items() if value not in (None, "")}
+        apart = networks if changed else set()
+        jobs: dict[int, Any] = {}
+        for numbers, resources in ((numbered.keys() - apart, shared), (apart, shared | changed)):
+            state = Singleton.get_state()
+            calls = [(numbered[n], "hydra.sweep.dir", n, f"job_id_for_{n}", state) for n in sorted(numbers)]
+            if not calls:
+                continue
+            try:
+                with _outside_any_job():
+                    array = _executor(resources).map_array(self, *zip(*calls, strict=True))
+            except FailedJobError as error:
+                if jobs:
+                    subprocess.run(["scancel", *_arrays(jobs)], check=False)
+                raise PhotozError(f"SLURM refused the jobs: {str(error).strip()}\nCheck hydra.launcher.*.") from None
+            jobs |= zip(sorted(numbers), array, strict=True)
+        logs = Path(shared["submitit_folder"].partition("%")[0])
+        log.info("Submitted %d to SLURM as job %s. Logs: %s", len(jobs), " and ".join(_arrays(jobs)), logs)
+        return jobs
+
+
+@contextmanager
+def _outside_any_job() -> Iterator[None]:
+    """If this process is a SLURM job itself, its allocation must not pass to the jobs that it submits."""
+    from submitit.helpers import clean_env
+
+    cluster = {name: value for name, value in os.environ.items() if name.startswith(SITE_VARIABLES)}
+    with clean_env() if "SLURM_JOB_ID" in os.environ else nullcontext():
+        os.environ.update(cluster)
+        yield
+
+
+def _executor(resources: dict[str, Any]) -> Any:
+    import submitit
+
+    settings = {key: value for key, value in resources.items() if value not in (None, "")}
+    executor = submitit.AutoExecutor(
+        settings.pop("submitit_folder"), cluster="slurm", slurm_max_num_timeout=settings.pop("max_num_timeout")
+    )
+    cores = settings.setdefault("cpus_per_task", 1)
+    setup = [f"export OMP_NUM_THREADS={cores}"]
+    if (CONF.parent / "train.py").is_file():  # a checkout, which need not be installed
+        setup.append(f"export PYTHONPATH={shlex.quote(str(CONF.parent))}${{PYTHONPATH:+:$PYTHONPATH}}")
+    # In some versions of SLURM, srun does not inherit sbatch's --cpus-per-task.
+    settings |= {"setup": setup + settings.get("setup", []), "srun_args": [f"--cpus-per-task={cores}"]}
+    general = BaseQueueConf.__dataclass_fields__
+    try:
+        named = {key if key in general else f"slurm_{key}": value for key, value in settings.items()}
+        executor.update_parameters(**{"stderr_to_stdout": True, "tasks_per_node": 1} | named)
+    except (AssertionError, NameError, ValueError) as error:
+        raise PhotozError(f"submitit refuses a hydra.launcher setting: {error}") from None
+    return executor
+
+
+def _trains_network(config: DictConfig) -> bool:
+    device = config.model.get("teacher_device", config.model.get("device"))
+    return str(config.model.get("_target_")).startswith(NETWORK_MODULES) and device != "cpu"
+
+
+def _warn_of_bad_input(configs: Iterable[DictConfig]) -> None:
+    """A job may queue for hours before it meets a misspelt column. Only a warning: nodes may see other files."""
+    from photoz.catalog import open_catalogs
+
+    catalogs = {repr(config.catalog): config.catalog for config in configs if config.catalog.get("path")}
+    for settings in catalogs.values():
+        try:
+            catalog, _ = open_catalogs(cast(dict[str, Any], OmegaConf.to_container(settings, resolve=True)))
+            columns = {*catalog.schema.feature_columns, catalog.schema.redshift}
+            next(catalog.source.chunks(sorted(filter(None, columns)), 1), None)
+        except (PhotozError, OSError, OmegaConfBaseException) as error:
+            log.warning("Seen from this machine, jobs will fail: %s", describe(error))
+
+
+def _arrays(jobs: dict[int, Any]) -> list[str]:
+    return sorted({job.job_id.partition("_")[0] for job in jobs.values()})
+
+
+def _outcome(job: Any, name: str, state: str) -> JobReturn:
+    if state == COMPLETED or (state == FORGOTTEN and job.paths.result_pickle.exists() and not job.exception()):
+        log.info("Saved %s", name)
+        return JobReturn(status=JobStatus.COMPLETED)
+    text = job.paths.stdout.read_text(errors="replace") if job.paths.stdout.exists() else ""
+    cause = text.rpartition("\nError: ")[2].partition("\nsrun: ")[0].strip() if "\nError: " in text else ""
+    error = PhotozError(f"{name} ended as {state} in SLURM. {cause}".strip() + f"\nIts log is {job.paths.stdout}")
+    tell_once(error)
+    return SweepWatcher.quiet(JobReturn(status=JobStatus.FAILED, _return_value=error))
