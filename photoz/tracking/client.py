@@ -17,7 +17,7 @@ def import_wandb() -> Any:
 
 
 def connect() -> str:
-    """The account's default entity. Left to itself, W&B prompts for a missing key and retries a dead server for long."""
+    """The account's default entity. Left alone, W&B prompts for a missing key and keeps retrying a dead server."""
     wandb = import_wandb()
     from wandb.sdk.lib import wbauth
 

@@ -43,9 +43,8 @@ def log_results(wandb_run: Any, run: Run, include_rows: bool) -> None:
         return
     # An immutable, uncached entry points at the run's own file instead of copying it into the home folder.
     artifact = wandb.Artifact(f"model-{wandb_run.id}", type="model")
-    artifact.add_dir(str(run.folder / names.MODEL), policy="immutable", skip_cache=True)
-    if include_rows:
-        artifact.add_file(str(run.folder / names.TRAINING_ROWS), policy="immutable", skip_cache=True)
+    for path in [*(run.folder / names.MODEL).iterdir(), *[run.folder / names.TRAINING_ROWS] * include_rows]:
+        artifact.add_file(str(path), policy="immutable", skip_cache=True)
     wandb_run.log_artifact(artifact)
 
 

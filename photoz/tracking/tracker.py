@@ -26,6 +26,7 @@ class Tracking:
     project: str = "photoz"
     entity: str | None = None
     include_rows: bool = False
+    system_monitor: bool = True
 
     def __post_init__(self) -> None:
         if self.mode not in MODES:
@@ -86,14 +87,15 @@ def track(
 def _start(settings: Tracking, folder: Path, group: str | None, config: dict[str, Any], run_id: str | None) -> Any:
     wandb = import_wandb()
     offline = settings.mode == "offline"
+    unwatched = offline or not settings.system_monitor
     private = wandb.Settings(
         save_code=False,
         disable_code=True,
         disable_git=True,
         x_save_requirements=False,
-        x_disable_stats=offline,
-        x_disable_meta=offline,
-        x_disable_machine_info=offline,
+        x_disable_stats=unwatched,
+        x_disable_meta=unwatched,
+        x_disable_machine_info=unwatched,
         console="off",
         silent=offline,
         finish_timeout=FINISH_SECONDS,
