@@ -63,9 +63,17 @@ class SearchRecord:
 
 
 def tune(
-    recipe: Recipe, search: Search, galaxies: Galaxies, folds: np.ndarray, scratch: Path | None = None
+    recipe: Recipe,
+    search: Search,
+    galaxies: Galaxies,
+    folds: np.ndarray,
+    scratch: Path | None = None,
+    weight: np.ndarray | None = None,
 ) -> tuple[Recipe, SearchRecord | None]:
-    """The recipe with the best settings found. Trials kept in the folder `scratch` are not run again."""
+    """The recipe with the best settings found. Trials kept in the folder `scratch` are not run again.
+
+    `weight` (n,) replaces the galaxies' own weights in scoring, and not in fitting.
+    """
     spec = recipe.model
     if search.strategy == "none":
         return recipe, None
@@ -75,7 +83,7 @@ def tune(
     candidates = [{}, *drawn] if search.keep_defaults else list(drawn)
     count = search.folds or min(FOLDS - 1, math.ceil(SCORED_ROWS / np.sum(folds == 1)))
     limit = min(search.max_rows or len(galaxies), spec.max_rows or len(galaxies))
-    hold_outs = [_HoldOut.of(recipe, galaxies, folds, fold, limit) for fold in range(1, count + 1)]
+    hold_outs = [_HoldOut.of(recipe, galaxies, folds, fold, limit, weight) for fold in range(1, count + 1)]
     rows = min(len(hold_out.X) for hold_out in hold_outs)
 
     def score(settings: dict[str, Any], size: int) -> float:
@@ -105,12 +113,15 @@ class _HoldOut:
     caches: dict[int, dict[Any, Any]] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, recipe: Recipe, galaxies: Galaxies, folds: np.ndarray, fold: int, limit: int) -> "_HoldOut":
+    def of(
+        cls, recipe: Recipe, galaxies: Galaxies, folds: np.ndarray, fold: int, limit: int, weight: np.ndarray | None
+    ) -> "_HoldOut":
         rng = np.random.default_rng([recipe.seed, fold])
         rest = galaxies.take((folds != 0) & (folds != fold))
         features = Features.fit(rest, recipe.schema, recipe.data, recipe.seed)
         fitted = rest.take(rng.permutation(np.flatnonzero(rows_to_fit(features, rest, limit, recipe.seed)[0])))
-        held = galaxies.take(rng.permutation(np.flatnonzero(folds == fold)))
+        scored = galaxies if weight is None else replace(galaxies, weight=weight)
+        held = scored.take(rng.permutation(np.flatnonzero(folds == fold)))
         X, X_held = (np.ascontiguousarray(features.inputs(part, recipe.model.inputs)) for part in (fitted, held))
         return cls(features, fitted, X, held, X_held)
 

@@ -20,6 +20,7 @@ from photoz.formats import open_table
 from photoz.models.lgbm import LightGBM
 from photoz.models.spec import ModelSpec
 from photoz.runs import Run
+from photoz.search import Search
 
 RIDGE = {"_target_": "sklearn.linear_model.Ridge", "space": {"alpha": [0.1, 10.0, 1e6]}}
 FOLDS = np.arange(1000) % 5
@@ -67,6 +68,16 @@ def test_a_score_is_that_of_a_weighted_fit_to_the_inliers_of_the_other_folds(sea
         errors = ridge.predict(features.transform(held)).clip(0) - held.z
         assert trial.rows == 594
         assert trial.rmse == pytest.approx(np.sqrt(np.average(errors**2, weights=held.weight)), rel=1e-4)
+
+
+def test_scoring_weights_change_the_score_and_not_the_fit(search):
+    _, recipe, galaxies = search()
+    weight = np.random.default_rng(0).uniform(0.1, 5, 1000)
+    record = tune(recipe, Search.of({"folds": 1}), galaxies, FOLDS, weight=weight)[1]
+    rest, held = galaxies.take(FOLDS > 1), galaxies.take(FOLDS == 1)
+    features = Features.fit(rest, recipe.schema, recipe.data, 0)
+    errors = Ridge().fit(features.transform(rest), rest.z).predict(features.transform(held)).clip(0) - held.z
+    assert scores(record)[0] == pytest.approx(np.sqrt(np.average(errors**2, weights=weight[FOLDS == 1])), rel=1e-4)
 
 
 @pytest.mark.parametrize("fold", [0, 1])
@@ -131,8 +142,6 @@ def test_an_interrupted_command_resumes_and_records_its_trials(train, tmp_path, 
 
     monkeypatch.setattr(KNeighborsRegressor, "fit", interrupted)
     command = ["model=knn", "search=random", "search.folds=1", "model.space.n_neighbors=[5,10,20,40,9000]"]
-    command.insert(3, "~model.space.n_neighbors")
-    command[-1] = "+" + command[-1]
     assert train(tmp_path, *command).code == 130
     assert "Resuming the search after 3 trials" in train(tmp_path, *command).err
     assert tried.count(tried[0]) == 7
