@@ -18,16 +18,14 @@ from photoz.models import abilities
 
 # Each method takes the first rows of one shuffled sample. Those that predict many times for each row take fewer.
 ROWS = {"bands": 2_000, "zero_points": 500, "deletion": 500, "features": 200, "attribution": 200, "shapley": 100}
-SLOW_MODEL_SHARE = 0.25
 ZERO_POINT_MAG = 0.01
 
 
 def explain_model(pipeline: Pipeline, training: Galaxies, test: Galaxies, seed: int) -> Explanations:
     """The training rows supply baselines and redrawn bands. The test rows need spectroscopic redshifts."""
     features, predict = pipeline.features, partial(redshifts, pipeline)
-    share = SLOW_MODEL_SHARE if abilities.predicts_slowly(pipeline.regressor) else 1
     drawn = sample(test, ROWS["bands"], seed)
-    rows = {task: drawn.take(slice(int(share * count))) for task, count in ROWS.items()}
+    rows = {task: drawn.take(slice(count)) for task, count in ROWS.items()}
     donors, names = Donors.of(features, training, seed), measurement_names(features)
     z_phot = predict(rows["bands"])
 

@@ -78,17 +78,18 @@ def _density(axes: Axes, z_phot: np.ndarray, z_spec: np.ndarray, r2: float | Non
 
     ends = np.array([0, top])
     lines, labels = axes.plot(ends, ends, color=INK, lw=0.6), ["equality"]
+    notes = [f"{np.count_nonzero(~shown):,} beyond the axes"] * (not shown.all())
     if r2 is not None and np.isfinite(r2):
         slope = np.cov(z_spec, z_phot)[0, 1] / z_spec.var(ddof=1)
         intercept = z_phot.mean() - slope * z_spec.mean()
         lines += axes.plot(ends, intercept + slope * ends, color=RED, lw=1, ls="--")
-        labels.append(f"fit: {slope:.3f} z {intercept:+.3f}, R² = {r2:.3f}")
-    legend(axes, lines, labels, "upper left")
+        labels.append("fit")
+        notes[:0] = [f"R² = {r2:.3f}", f"fit: {slope:.3f} z {'+−'[bool(intercept < 0)]} {abs(intercept):.3f}"]
+    legend(axes, lines, labels, "upper left", frameon=True, edgecolor="none")
     for sign in (-1, 1):
         axes.plot(ends, ends + sign * OUTLIER * (1 + ends), color=GRAY, lw=0.6, ls=":")
-    if not shown.all():
-        note = f"{np.count_nonzero(~shown):,} beyond the axes"
-        axes.text(0.98, 0.02, note, transform=axes.transAxes, ha="right", va="bottom", size=6.5, color=GRAY)
+    backing = {"facecolor": "white", "alpha": 0.8, "linewidth": 0, "pad": 1}
+    axes.text(0.98, 0.03, "\n".join(notes), transform=axes.transAxes, ha="right", va="bottom", size=7, bbox=backing)
     axes.set(xlim=ends, ylim=ends, xlabel="spec-z", ylabel="photo-z", title="Photo-z against spec-z")
 
 

@@ -12,8 +12,10 @@ from photoz.plots.style import CELL, COLORS, DIVERGING, GRAY, INK, PALE, legend,
 
 Series = Mapping[str, Mapping[str, tuple[float, float]]]  # label: name: value, standard error
 Curve = tuple[Sequence[int], Sequence[float], Sequence[float]]  # bands hidden, RMSE, standard error
+Bars = tuple[list[str], list[str], np.ndarray, np.ndarray]  # labels, names, values, standard errors
 RANDOM = "Random order"
 MOST_BARS = 12  # names in a panel
+LONGEST = 20  # characters of a name
 LINE = 0.145  # inches, of a legend
 
 
@@ -22,16 +24,23 @@ def importance_bars(series: Series, top: int | None = None, title: str = "Import
 
 
 @styled()
-def importance_panels(titled: Mapping[str, Series], most: int | None = MOST_BARS) -> Figure:
-    """A panel of side-by-side bars for each title, the largest first. Each series is in shares of its own total."""
+def importance_panels(
+    titled: Mapping[str, Series], most: int | None = MOST_BARS, units: Sequence[str] | None = None
+) -> Figure:
+    """A panel of side-by-side bars for each title, the largest first.
+
+    Each series is shown in shares of its own total, unless `units` names what each panel's series have in common.
+    """
     shown = {}
     for title, series in titled.items():
         names, values, errors = _aligned(series)
-        totals = np.nansum(values.clip(min=0), axis=1, keepdims=True).clip(min=1e-300) / 100
-        top = np.argsort(-np.nanmean(values / totals, axis=0), kind="stable")[:most]
+        if not units:
+            totals = np.nansum(np.abs(values), axis=1, keepdims=True).clip(min=1e-300) / 100
+            values, errors = values / totals, errors / totals
+        top = np.argsort(-np.nanmean(values, axis=0), kind="stable")[:most]
         heading = f"{title}: top {len(top)} of {len(names)}" if len(top) < len(names) else title
-        shown[heading] = list(series), [names[i] for i in top], (values / totals)[:, top], (errors / totals)[:, top]
-    return _bar_panels(shown, "share of importance (%)")
+        shown[heading] = list(series), [names[i] for i in top], values[:, top], errors[:, top]
+    return _bar_panels(shown, units or ["share of importance (%)"] * len(shown))
 
 
 @styled()
@@ -39,7 +48,7 @@ def zero_point_bars(series: Series) -> Figure:
     """The shift in mean redshift when each band reads 0.01 mag fainter."""
     names, values, errors = _aligned(series)
     panel = list(series), names, 1000 * values, 1000 * errors
-    return _bar_panels({"A band reads 0.01 mag fainter": panel}, "shift of mean photo-z (10⁻³)")
+    return _bar_panels({"A band reads 0.01 mag fainter": panel}, ["shift of mean photo-z (10⁻³)"])
 
 
 @styled()
@@ -86,26 +95,40 @@ def _aligned(series: Series) -> tuple[list[str], np.ndarray, np.ndarray]:
     """All the names, and (series, names) values and errors, NaN where a series lacks the name."""
     names = list(dict.fromkeys(name for ranking in series.values() for name in ranking))
     table = np.array([[ranking.get(name, (np.nan, np.nan)) for name in names] for ranking in series.values()], float)
-    return names, table[..., 0], table[..., 1]
+    return _abbreviated(names), table[..., 0], table[..., 1]
 
 
-def _bar_panels(titled: Mapping[str, tuple[list[str], list[str], np.ndarray, np.ndarray]], quantity: str) -> Figure:
-    """Each panel is (labels, names, values, errors). A label has one color throughout."""
+def _abbreviated(names: list[str]) -> list[str]:
+    """If the names are too long to show, drop the words that all have: petro_g_dered-petro_r_dered becomes g-r."""
+    if max(map(len, names)) <= LONGEST:
+        return names
+    words = [[part.split("_") for part in name.split("-")] for name in names]
+    parts = [set(part) for name, own in zip(names, words, strict=True) for part in own if name != "color_excess"]
+    shared = set.intersection(*parts)
+    short = ["-".join("_".join(word for word in part if word not in shared) for part in own) for own in words]
+    return short if all(short) and len(set(short)) == len(short) else names
+
+
+def _bar_panels(titled: Mapping[str, Bars], units: Sequence[str]) -> Figure:
+    """A label has one color throughout."""
     every = list(dict.fromkeys(label for labels, *_ in titled.values() for label in labels))
     columns = 2 if max(map(len, every)) <= 20 else 1
     key = LINE * -(-len(every) // columns) + 0.05 if len(every) > 1 else 0
     bars = max(len(names) * (0.04 * len(labels) + 0.07) for labels, names, *_ in titled.values())
-    longest = max(len(shorten(name, 20)) for _, names, *_ in titled.values() for name in names)
-    left, height = max(0.45, 0.2 + 0.068 * longest), max(CELL[1], 0.78 + key + bars)
-    figure, axes = panels(len(titled), cell=(CELL[0], height), margins=(left, 0.48, 0.14, 0.3 + key))
-    for panel, (title, (labels, names, values, errors)) in zip(axes, titled.items(), strict=True):
+    height = max(CELL[1], 0.78 + key + bars)
+    figure, axes = panels(len(titled), cell=(CELL[0], height), margins=(0, 0.48, 0.14, 0.3 + key))
+    inches = figure.dpi_scale_trans
+    for index, (panel, (title, (labels, names, values, errors))) in enumerate(zip(axes, titled.items(), strict=True)):
+        left = max(0.45, 0.2 + 0.068 * max(len(shorten(name, LONGEST)) for name in names)) / figure.get_figwidth()
+        box = panel.get_position()
+        panel.set_position((box.x0 + left, box.y0, box.width - left, box.height))
         handles = _bars(panel, names, values, errors, [_color(every.index(label)) for label in labels])
-        panel.set_xlabel(quantity)
-        corner = figure.dpi_scale_trans.inverted().transform(panel.transAxes.transform((0, 1))) + (0.3 - left, key)
-        figure.text(*corner + (0, 0.08), title, size=8.5, transform=figure.dpi_scale_trans)
+        panel.set_xlabel(units[index])
+        x, y = CELL[0] * (index % 2) + 0.3, box.y1 * figure.get_figheight() + key
+        figure.text(x, y + 0.08, title, size=8.5, transform=inches)
         if key:
-            place = {"bbox_to_anchor": corner, "bbox_transform": figure.dpi_scale_trans, "borderaxespad": 0}
-            legend(panel, handles, labels, "upper left", ncols=columns, borderpad=0, labelspacing=0.4, **place)
+            place = {"bbox_to_anchor": (x, y), "bbox_transform": inches, "borderaxespad": 0, "borderpad": 0}
+            legend(panel, handles, labels, "upper left", ncols=columns, labelspacing=0.4, **place)
     return figure
 
 
@@ -119,8 +142,9 @@ def _bars(axes: Axes, names: list[str], values: np.ndarray, errors: np.ndarray, 
         bars.append(axes.add_patch(Polygon(np.column_stack([x.ravel(), y.ravel()]), facecolor=color, linewidth=0)))
     axes.hlines((places + width / 2).ravel(), (values - errors).ravel(), (values + errors).ravel(), INK, linewidth=0.6)
     axes.axvline(0, color=INK, linewidth=0.6)
-    axes.set_yticks(range(len(names)), [shorten(name, 20) for name in names])
+    axes.set_yticks(range(len(names)), [shorten(name, LONGEST) for name in names])
     axes.set_ylim(len(names) - 0.4, -0.6)
+    axes.locator_params("x", nbins=4)
     axes.tick_params("y", length=0)
     axes.spines["left"].set_visible(False)
     return bars

@@ -98,7 +98,9 @@ def panels(
 
 def legend(axes: Axes, handles: Sequence[Artist], labels: Sequence[str], loc: str = "upper right", **more: Any) -> None:
     """A legend that keeps every label: matplotlib drops one that starts with an underscore."""
-    axes.legend(handles, [f"\u200b{shorten(label, 44)}" for label in labels], loc=loc, **more)  # type: ignore[call-overload]
+    placed = axes.legend(handles, ["?"] * len(labels), loc=loc, **more)  # type: ignore[call-overload]
+    for text, label in zip(placed.get_texts(), labels, strict=True):
+        text.set_text(shorten(label, 44))
 
 
 def colorbar(axes: Axes, colors: ScalarMappable, label: str) -> Colorbar:

@@ -32,7 +32,7 @@ def _learning(axes: Axes, rows: Rows) -> None:
     # The first steps' losses would otherwise flatten all the rest.
     values = np.concatenate([table[len(table) // 20 :, 1] for table in tables])
     if len(values := values[np.isfinite(values)]) and (span := np.ptp(values)):
-        axes.set_ylim(values.min() - 0.08 * span, values.max() + 0.25 * span)
+        axes.set_ylim(values.min() - 0.08 * span, values.max() + 0.1 * span)
     if len(curves) > 1:
         legend(axes, lines, list(curves))
     axes.locator_params("x", integer=True)

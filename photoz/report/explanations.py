@@ -102,8 +102,9 @@ def _importance_plates(featured: Explained, pair: Explained) -> Iterator[Plate]:
             f"{METHODS[method][0]} importance": {name: own.ranking("band")[method] for name, own in featured.items()}
             for method in ("permutation", "shapley")
         }
-        caption = f"The two measures that apply to every model, on the same galaxies. {SHARES}"
-        yield Plate("importances_by_model", caption, plots.importance_panels(titled), separable=True)
+        figure = plots.importance_panels(titled, units=["rise in RMSE without the band", "mean |change of photo-z|"])
+        caption = "The two measures that apply to every model, on the same galaxies, with one standard error."
+        yield Plate("importances_by_model", caption, figure, separable=True)
 
 
 def _curves(found: Explanations) -> dict[str, plots.Curve]:

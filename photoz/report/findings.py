@@ -1,7 +1,7 @@
 """The explanations in a few sentences, none of which claims more than the errors allow."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
 from photoz.explain import METHODS, Explanations, rank_agreement
 from photoz.explain.estimates import Ranking
@@ -13,9 +13,8 @@ TOP = 3
 def sentences(found: Mapping[str, Explanations], pair: Mapping[str, Explanations], named: bool) -> Iterator[str]:
     """`found` is by run name, best first. `pair` is the best trees and the best network, if there are both."""
     name, best = next(iter(found.items()))
-    subject = name if named else "the model"
     bands = best.ranking("band")
-    yield f"The bands that move the redshifts of {subject} most are {_leaders(bands['shapley'])} (band Shapley values)."
+    yield f"{name if named else 'The model'} relies most on {_leaders(bands['shapley'])}, by band Shapley values."
     if needed := {band: rise for band, rise in bands["permutation"].items() if rise[0] > CLEAR * rise[1]}:
         band = max(needed, key=needed.__getitem__)
         yield "The hardest band to replace is {}: without it the RMSE would rise by {:.4f} ± {:.4f}.".format(
@@ -23,16 +22,20 @@ def sentences(found: Mapping[str, Explanations], pair: Mapping[str, Explanations
         )
     else:
         yield "Losing any one band would not clearly raise the RMSE."
-    if len(pair) == 2:
-        yield _trees_against_network(pair)
     yield _faithfulness(best)
     row = max(best.zero_points, key=lambda row: abs(row["shift"]))
     shift = f"{row['shift']:+.5f} ± {row['error']:.5f}"
     yield f"The zero point that matters most is that of {row['name']}: +0.01 mag moves the mean photo-z by {shift}."
+    if len(pair) == 2:
+        yield _trees_against_network(pair)
+
+
+def listed(names: Sequence[str]) -> str:
+    return f"{', '.join(names[:-1])} and {names[-1]}" if len(names) > 1 else names[0]
 
 
 def _leaders(ranking: Ranking) -> str:
-    return ", ".join(sorted(ranking, key=ranking.__getitem__, reverse=True)[:TOP])
+    return listed(sorted(ranking, key=ranking.__getitem__, reverse=True)[:TOP])
 
 
 def _trees_against_network(pair: Mapping[str, Explanations]) -> str:
@@ -54,5 +57,5 @@ def _faithfulness(found: Explanations) -> str:
     if area <= CLEAR * error:
         return "Hiding bands in any method's order does not clearly raise the error faster than a random order."
     close = [METHODS[method][0] for method, (other, _) in areas.items() if area - other <= error]
-    ties = f", with {', '.join(close)} within one standard error of it" if close else ""
-    return f"The most faithful ranking by the deletion curve is {METHODS[best][0]}{ties}."
+    ties = f" (within one standard error: {', '.join(close)})" if close else ""
+    return f"The most faithful ranking of its bands is {METHODS[best][0]}{ties}."

@@ -13,8 +13,8 @@ from photoz import __version__
 from photoz.errors import PhotozError
 from photoz.files import atomic
 from photoz.plots.style import CELL, DPI, save
-from photoz.report import accuracy, calibration, data, explanations, reproduction, scores, training, verdict
-from photoz.report.parts import Block, Details, Plate, Section
+from photoz.report import accuracy, calibration, data, explanations, paper, reproduction, scores, training, verdict
+from photoz.report.parts import Block, Details, Plate, Saved, Section
 from photoz.report.tables import Table, write_tables
 from photoz.runs.leaderboard import Leaderboard
 from photoz.runs.run import FIGURES, RECORD, REPORT, TABLES
@@ -38,6 +38,8 @@ class Picture:
 def write_page(folder: Path, boards: Sequence[Leaderboard]) -> Path:
     by_prefix = {f"group{number}_" * (len(boards) > 1): board for number, board in enumerate(boards, 1)}
     drafts = {prefix: [part.section(board) for part in SECTIONS] for prefix, board in by_prefix.items()}
+    if len(boards) == 1:
+        drafts[""].append(paper.section(folder))
     if not (folder / RECORD).exists():
         _claim(folder, [file for prefix in drafts for part in drafts[prefix] for file in _files(part.blocks, prefix)])
     groups = []
@@ -90,6 +92,9 @@ def _publish(block: Block, folder: Path, prefix: str, simulated: bool) -> Block:
     """Write a block's files, and return what the template shows for it."""
     if isinstance(block, Details):
         return replace(block, blocks=[_publish(inner, folder, prefix, simulated) for inner in block.blocks])
+    if isinstance(block, Saved):
+        with Image.open(folder / FIGURES / f"{block.name}.png") as saved:
+            return Picture(block.name, block.caption, [_encode(saved)], saved.width / DPI)  # type: ignore[return-value]
     if not isinstance(block, Table | Plate):
         return block
     label = "Simulated data. " if simulated and "(simulated)" not in block.caption else ""

@@ -19,6 +19,14 @@ class Plate:
 
 
 @dataclass(frozen=True)
+class Saved:
+    """A figure that is in figures/ already."""
+
+    name: str
+    caption: str
+
+
+@dataclass(frozen=True)
 class Code:
     text: str
 
@@ -48,7 +56,7 @@ class Details:
     blocks: Sequence["Block"]
 
 
-Block = str | Table | Plate | Code | Caution | Bullets | Tiles | Details  # a str is a paragraph
+Block = str | Table | Plate | Saved | Code | Caution | Bullets | Tiles | Details  # a str is a paragraph
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from photoz.runs.leaderboard import COMPARED, Entry, Leaderboard
 # name: (label, format, meaning), where e = Δz / (1 + spec-z)
 METRICS = {
     "rmse": ("RMSE", ".4f", "root mean square of Δz"),
-    "nmad": ("NMAD", ".4f", "1.4826 times the median of |e - median e|"),
+    "nmad": ("NMAD", ".4f", "1.4826 times the median of |e − median e|"),
     "bias": ("bias", ".4f", "median of e"),
     "outliers_015": ("outliers", ".2%", "share with |e| > 0.15"),
     "cde_loss": ("CDE loss", ".2f", "conditional density loss; lower is better"),
@@ -37,10 +37,6 @@ def whose(board: Leaderboard) -> str:
     return f"{board.entries[0].name}. " if len(board.runs) > 1 else ""
 
 
-def with_interval(entry: Entry, name: str) -> Number:
-    return Number(entry.scores[name], METRICS[name][1], entry.intervals.get(name, ()))
-
-
 def board_tables(board: Leaderboard, meanings: bool = True) -> list[Table]:
     """One run's scores or several runs' ranking, then any ranking on just the rows that have a baseline."""
     if len(board.entries) == 1:
@@ -56,11 +52,11 @@ def board_tables(board: Leaderboard, meanings: bool = True) -> list[Table]:
 def entry_table(board: Leaderboard, meanings: bool = True) -> Table:
     """The first run's scores."""
     entry = board.entries[0]
-    header = ["metric", "value", "95% interval", "with Δz = photo-z − spec-z and e = Δz / (1 + spec-z)"]
-    rows: list[list[Cell]] = [
-        [label, *numbers(entry.scores, [name]), with_interval(entry, name).bounds, meaning]
-        for name, (label, _, meaning) in METRICS.items()
-    ]
+    header = ["metric", "value", "95% low", "95% high", "with Δz = photo-z − spec-z, e = Δz / (1 + spec-z)"]
+    rows: list[list[Cell]] = []
+    for name, (label, spec, meaning) in METRICS.items():
+        ends: Sequence[Cell] = [Number(end, spec) for end in entry.intervals.get(name, ())] or ["", ""]
+        rows.append([label, Number(entry.scores[name], spec), *ends, meaning])
     width = len(header) if meanings else -1
     return Table("scores", f"{entry.name}: {title(board)}", header[:width], [row[:width] for row in rows])
 
@@ -70,13 +66,13 @@ def _ranking(name: str, caption: str, board: Leaderboard) -> Table:
     header = ["run", "val. RMSE", *labels(shown), *(f"{label} difference" for label in labels(COMPARED))]
     rows: list[list[Cell]] = [
         [entry.name, Number(entry.validation_rmse), *numbers(entry.scores, shown)]
-        + [difference(entry, metric) if entry.versus else "" for metric in COMPARED]
+        + [_difference(entry, metric) if entry.versus else "" for metric in COMPARED]
         for entry in board.entries
     ]
     return Table(name, caption, header, rows)
 
 
-def difference(entry: Entry, metric: str) -> Number:
+def _difference(entry: Entry, metric: str) -> Number:
     """The entry's score minus that of its board's first."""
     value, *interval = entry.versus[metric]
     return Number(value, "+.4f", interval, difference=True)

@@ -83,13 +83,9 @@ def as_latex(table: Table) -> str:
     """A `table*` environment that needs no package."""
     head, *body = (" & ".join(map(_latex, row)) + r" \\" for row in [table.header, *table.rows])
     sides = "".join("r" if numeric else "l" for numeric in table.numeric)
-    lines = [
-        r"\begin{table*}",
-        r"\centering",
-        rf"\caption{{{_latex(table.caption)}}}",
-        rf"\begin{{tabular}}{{{sides}}}",
-    ]
-    return "\n".join([*lines, r"\hline", head, r"\hline", *body, r"\hline", r"\end{tabular}", r"\end{table*}", ""])
+    tabular = [rf"\begin{{tabular}}{{{sides}}}", r"\hline", head, r"\hline", *body, r"\hline", r"\end{tabular}"]
+    caption = rf"\caption{{{_latex(table.caption)}}}"
+    return "\n".join([r"\begin{table*}", r"\centering\footnotesize", caption, *tabular, r"\end{table*}", ""])
 
 
 def write_tables(tables: Iterable[Table], folder: Path) -> None:

@@ -6,33 +6,36 @@ from collections.abc import Iterator
 import numpy as np
 
 from photoz.plots.comparison import differences
-from photoz.report import scores
+from photoz.report import findings, scores
 from photoz.report.parts import Block, Caution, Plate, Section, Tiles
+from photoz.report.tables import Number
 from photoz.runs.leaderboard import COMPARED, Entry, Leaderboard
 
 NAMED = 4  # runs in one sentence
+AGAINST = {1: "is clearly below", 0: "cannot be told from", -1: "is clearly above"}
 
 
 def section(board: Leaderboard) -> Section:
     best = board.entries[0]
-    tiles = [
-        (
-            label,
-            figure.shown,
-            figure.bounds and f"95%: {figure.bounds}" or f"± {_noise(name, board.rows):.1%} by chance",
-        )
-        for name in ("rmse", "nmad", "outliers_015", "coverage_68", "coverage_95")
-        for label, figure in [(scores.METRICS[name][0], scores.with_interval(best, name))]
-    ]
-    summary = " ".join([_accuracy(board), *_rivals(board), _calibration(best, board.rows)])
-    blocks: list[Block] = [summary, *_cautions(board), Tiles(tiles), *scores.board_tables(board)]
+    tiles = [_tile(best, name, board.rows) for name in ("rmse", "nmad", "outliers_015", "coverage_68", "coverage_95")]
+    summary = [" ".join([_accuracy(board), *_rivals(board)]), _calibration(best, board.rows)]
+    blocks: list[Block] = [*summary, *_cautions(board), Tiles(tiles), *scores.board_tables(board)]
     if len(board.entries) > 1 or board.on_baseline_rows:
         blocks.append(scores.DIFFERENCES)
     if len(others := board.entries[1:]) > 1:
         paired = {scores.METRICS[name][0]: np.array([entry.versus[name] for entry in others]) for name in COMPARED}
-        caption = "Each test score minus the first run's, with its paired 95% interval. Filled points exclude zero."
-        blocks.append(Plate("differences", caption, differences([entry.name for entry in others], paired, best.name)))
+        figure = differences([entry.name for entry in others], paired, best.name)
+        caption = (
+            "Test scores minus the first run's, with paired 95% intervals. Positive is worse; filled is clear of 0."
+        )
+        blocks.append(Plate("differences", caption, figure, separable=True))
     return Section("Verdict", blocks)
+
+
+def _tile(best: Entry, name: str, rows: int) -> tuple[str, str, str]:
+    label, spec, _ = scores.METRICS[name]
+    figure = Number(best.scores[name], spec, best.intervals.get(name, ()))
+    return label, figure.shown, f"95%: {figure.bounds}" if figure.bounds else f"± {_noise(name, rows):.1%} by chance"
 
 
 def _accuracy(board: Leaderboard) -> str:
@@ -49,16 +52,16 @@ def _accuracy(board: Leaderboard) -> str:
 
 def _rivals(board: Leaderboard) -> Iterator[str]:
     """By the paired interval of the difference in RMSE."""
-    groups: dict[int, list[str]] = {}
-    for entry in board.entries[1:]:
-        groups.setdefault(_sign(entry), []).append(entry.name)
+    clauses = []
+    for sign, words in AGAINST.items():
+        if names := [entry.name for entry in board.entries[1:] if _sign(entry) == sign]:
+            named = names if len(names) <= NAMED else [*names[: NAMED - 1], f"{len(names) - NAMED + 1} others"]
+            clauses.append(f"{words} that of {findings.listed(named)}")
+    if clauses:
+        yield f"Its RMSE {'; it '.join(clauses)}."
     if part := board.on_baseline_rows:
         baseline, best = part.entries[:2]
-        groups.setdefault(-_sign(best), []).append(f"the {baseline.name} on that one's {part.rows:,} rows")
-    for sign, words in ((1, "is clearly lower than"), (0, "cannot be told from"), (-1, "is clearly higher than")):
-        if names := groups.get(sign):
-            listed = names if len(names) <= NAMED else [*names[: NAMED - 1], f"{len(names) - NAMED + 1} others"]
-            yield f"That RMSE {words} that of {' and '.join(filter(None, [', '.join(listed[:-1]), listed[-1]]))}."
+        yield f"On the {part.rows:,} rows that have a {baseline.name}, its RMSE {AGAINST[-_sign(best)]} the baseline's."
 
 
 def _sign(entry: Entry) -> int:
