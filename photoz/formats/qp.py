@@ -4,6 +4,7 @@ PDFs are stored as `interp`, densities on a grid. qp's `quant` would be smaller,
 the quantiles and shifts the densities between them, so it would hand RAIL a different PDF.
 """
 
+import io
 import logging
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -24,11 +25,33 @@ TILE = (128, 256)  # galaxies and grid points compressed together; tiles above a
 log = logging.getLogger(__name__)
 
 
+class _Disk(io.FileIO):
+    """Keeps a failed write from HDF5, which could not close the file after it, and would crash as Python exits."""
+
+    failure: OSError | None = None
+
+    def write(self, data: Any) -> int:
+        rest = memoryview(data)
+        try:
+            while rest:
+                rest = rest[super().write(rest) :]
+        except OSError as error:
+            self.failure = error
+        return len(data)
+
+    def truncate(self, size: int | None = None) -> int:
+        return 0 if self.failure else super().truncate(size)
+
+    def check(self) -> None:
+        if self.failure:
+            raise self.failure
+
+
 class QpWriter:
     """Appends galaxies to an open file. The grid grows to cover the highest redshift that any PDF reaches."""
 
-    def __init__(self, file: Any, id_column: str | None) -> None:
-        self._file, self._id_column = file, id_column
+    def __init__(self, file: Any, disk: _Disk, id_column: str | None) -> None:
+        self._file, self._disk, self._id_column = file, disk, id_column
         self._densities = file.create_dataset(
             "data/yvals", (0, 2), "f4", maxshape=(None, None), chunks=TILE, compression="gzip", compression_opts=1
         )
@@ -53,6 +76,7 @@ class QpWriter:
             block = _on_grid(pdf[start : start + 8 * TILE[0]])
             self._densities.resize(max(self._densities.shape[1], block.shape[1]), axis=1)
             self._densities[first + start : first + start + len(block), : block.shape[1]] = block
+            self._disk.check()
 
 
 @contextmanager
@@ -64,13 +88,17 @@ def open_qp_writer(
 
     if Path(path).suffix != ".hdf5":
         raise PhotozError(f"qp opens only files that end in .hdf5, and {Path(path).name} does not. Rename it.")
-    with atomic(Path(path)) as draft, h5py.File(draft, "w", rdcc_nbytes=2**24) as file:
-        yield QpWriter(file, id_column)
-        # Anything else in /meta would become an argument of qp's constructor.
-        file["meta/pdf_name"] = np.array([b"interp"])
-        file["meta/pdf_version"] = np.array([0])
-        file["meta/xvals"] = STEP * np.arange(file["data/yvals"].shape[1])[None]
-        file.attrs.update(metadata or {})
+    with atomic(Path(path)) as draft, _Disk(draft, "w+") as disk:
+        try:
+            with h5py.File(disk, "w", rdcc_nbytes=2**24) as file:
+                yield QpWriter(file, disk, id_column)
+                # Anything else in /meta would become an argument of qp's constructor.
+                file["meta/pdf_name"] = np.array([b"interp"])
+                file["meta/pdf_version"] = np.array([0])
+                file["meta/xvals"] = STEP * np.arange(file["data/yvals"].shape[1])[None]
+                file.attrs.update(metadata or {})
+        finally:
+            disk.check()
 
 
 def read_qp(path: str | Path, rows: int = 10_000) -> Iterator[tuple[RedshiftPDF, pa.Table]]:
