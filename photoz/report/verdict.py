@@ -25,9 +25,7 @@ def section(board: Leaderboard) -> Section:
     if len(others := board.entries[1:]) > 1:
         paired = {scores.METRICS[name][0]: np.array([entry.versus[name] for entry in others]) for name in COMPARED}
         figure = differences([entry.name for entry in others], paired, best.name)
-        caption = (
-            "Test scores minus the first run's, with paired 95% intervals. Positive is worse; filled is clear of 0."
-        )
+        caption = "Test scores minus the first run's, so positive is worse. Filled points' 95% intervals exclude 0."
         blocks.append(Plate("differences", caption, figure, separable=True))
     return Section("Verdict", blocks)
 
