@@ -3,7 +3,6 @@
 import sys
 from typing import Any, Self
 
-import lightgbm
 import numpy as np
 from sklearn.base import BaseEstimator, RegressorMixin
 
@@ -68,6 +67,8 @@ class LightGBM(RegressorMixin, BaseEstimator):
         cache: dict[Any, Any] | None = None,
     ) -> Self:
         """Fits to the same rows can share a `cache`, which then keeps them binned."""
+        import lightgbm
+
         params = self._native_params(y)
         cache, binning = {} if cache is None else cache, (self.max_bin, self.device, self.random_state)
         if binning not in cache:
@@ -105,9 +106,11 @@ class LightGBM(RegressorMixin, BaseEstimator):
         return {"trees": np.frombuffer(self.booster_.model_to_string().encode(), dtype=np.uint8)}
 
     def restore(self, arrays: dict[str, np.ndarray]) -> None:
+        import lightgbm
+
         self._adopt(lightgbm.Booster(model_str=arrays["trees"].tobytes().decode()))
 
-    def _adopt(self, booster: lightgbm.Booster) -> None:
+    def _adopt(self, booster: Any) -> None:
         self.booster_, self._visits = booster, 0
         self._forest: Forest | None = None
 
