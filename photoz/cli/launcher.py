@@ -31,13 +31,18 @@ from photoz.errors import PhotozError
 log = logging.getLogger(__name__)
 
 SITE_VARIABLES = ("SLURM_CONF", "SLURM_CLUSTERS", "SBATCH_")
+ADVICE = {"OUT_OF_MEMORY": "Raise hydra.launcher.mem_gb.", "TIMEOUT": "Raise hydra.launcher.timeout_min."}
 NETWORK_MODULES = ("photoz.models.mlp.", "photoz.models.pdfnet.", "photoz.models.distilled.")
 
 
 class SlurmLauncher(submitit_launcher.SlurmLauncher):
     def __call__(self, *arguments: Any, **named: Any) -> Any:
         """One job, on its node. It has told its error in its log, and the exit code tells SLURM."""
-        if super().__call__(*arguments, **named).status != JobStatus.COMPLETED:
+        try:
+            result = super().__call__(*arguments, **named)
+        except KeyboardInterrupt:  # how submitit's exit after a requeue comes out of a network's training
+            sys.exit(130)
+        if result.status != JobStatus.COMPLETED:
             sys.exit(1)
 
     def launch(self, job_overrides: Sequence[Sequence[str]], initial_job_idx: int) -> Sequence[JobReturn]:
@@ -152,6 +157,8 @@ def _outcome(job: Any, name: str, state: str) -> JobReturn:
         return JobReturn(status=JobStatus.COMPLETED)
     text = job.paths.stdout.read_text(errors="replace") if job.paths.stdout.exists() else ""
     cause = text.rpartition("\nError: ")[2].partition("\nsrun: ")[0].strip() if "\nError: " in text else ""
-    error = PhotozError(f"{name} ended as {state} in SLURM. {cause}".strip() + f"\nIts log is {job.paths.stdout}")
+    ending = "left the queue unfinished" if state == FORGOTTEN else f"ended as {state} in SLURM"
+    advice = ADVICE.get(state, cause)
+    error = PhotozError(f"{name} {ending}. {advice}".strip() + f"\nIts log is {job.paths.stdout}" * bool(text))
     tell_once(error)
     return SweepWatcher.quiet(JobReturn(status=JobStatus.FAILED, _return_value=error))

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping
 log = logging.getLogger(__name__)
 
 COMPLETED = "COMPLETED"
-FORGOTTEN = "UNKNOWN"  # SLURM drops a job from its list some minutes after it ends
+FORGOTTEN = "UNKNOWN"  # off SLURM's list: some minutes after its end, or at once if cancelled while it waited
 ENDED = (
     COMPLETED,
     "FAILED",

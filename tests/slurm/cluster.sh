@@ -12,11 +12,12 @@ port=${3:-16817}
 export SLURM_CONF=$dir/slurm.conf PATH=$PATH:/usr/sbin
 
 configure() {
-  local host
+  local host address
   host=$(hostname -s)
   # SLURM binds to the address of the host's name, whatever NodeAddr says.
-  if [[ $(getent ahostsv4 "$(hostname)" | awk 'NR == 1 { print $1 }') != 127.0.0.1 ]]; then
-    echo "$(hostname) must resolve to 127.0.0.1, or SLURM would listen beyond this machine. See /etc/hosts." >&2
+  address=$(getent ahostsv4 "$(hostname)" | awk 'NR == 1 { print $1 }') || true
+  if [[ $address != 127.* ]]; then
+    echo "$(hostname) must name a loopback address in /etc/hosts, or SLURM would listen beyond this machine." >&2
     exit 1
   fi
   install -d -m 755 "$dir"
@@ -30,7 +31,7 @@ configure() {
   echo "CgroupPlugin=cgroup/v1" > "$dir/cgroup.conf"
   cat > "$SLURM_CONF" << END
 ClusterName=photoz
-NodeName=$host NodeAddr=127.0.0.1 CPUs=2 RealMemory=32000 Gres=gpu:2
+NodeName=$host NodeAddr=$address CPUs=2 RealMemory=32000 Gres=gpu:2
 PartitionName=cpu Nodes=$host Default=YES
 PartitionName=gpu Nodes=$host
 # Jobs here push out those of the other partitions.
@@ -41,7 +42,7 @@ GresTypes=gpu
 SelectType=select/cons_tres
 SelectTypeParameters=CR_CPU
 
-SlurmctldHost=$host(127.0.0.1)
+SlurmctldHost=$host($address)
 SlurmctldPort=$port
 SlurmdPort=$((port + 1))
 CommunicationParameters=NoCtldInAddrAny,NoInAddrAny
