@@ -37,6 +37,8 @@ def describe(error: BaseException) -> str | None:
         return f"{error}. Check the path, its permissions and the free space."
     if isinstance(error, MemoryError):
         return "Out of memory. Use fewer rows or bands, or a machine with more memory."
+    if type(error).__module__ == "torch" and type(error).__name__ in ("OutOfMemoryError", "AcceleratorError"):
+        return "The GPU failed: " + str(error).partition("\n")[0] + "\nUse another, or set the device to cpu."
     return None
 
 

@@ -59,8 +59,9 @@ class ResidentBatches:
         return self.steps
 
     def __iter__(self) -> Iterator[tuple[torch.Tensor, ...]]:
-        order = np.random.default_rng([self.seed, self.epoch]).permutation(len(self.tensors[0]))
-        rows = torch.from_numpy(np.resize(order, self.steps * self.batch_size)).to(self.tensors[0].device)
+        total, count = len(self.tensors[0]), self.steps * self.batch_size
+        order = np.random.default_rng([self.seed, self.epoch]).choice(total, min(count, total), replace=False)
+        rows = torch.from_numpy(np.resize(order, count)).to(self.tensors[0].device)
         return zip(*(tensor[rows].split(self.batch_size) for tensor in self.tensors), strict=True)
 
 
