@@ -18,7 +18,7 @@ from photoz.progress import OnStep
 # An epoch is one pass over the rows, held within these step counts so that `patience` suits any catalogue.
 EPOCH_STEPS = (25, 100)
 AVERAGE_EVERY = 5  # steps
-MIN_GAIN = 1e-3  # relative fall in validation loss that renews the patience
+MIN_GAIN = 1e-3  # relative fall in validation loss that renews the patience, if an epoch is a whole pass
 
 
 class MLPModule(pl.LightningModule):
@@ -26,7 +26,9 @@ class MLPModule(pl.LightningModule):
     which removes the noise of single steps, so a refit for the same number of epochs is as good as the best epoch.
     """
 
-    def __init__(self, settings: Any, inputs: int, z: np.ndarray, steps: int, on_step: OnStep | None) -> None:
+    def __init__(
+        self, settings: Any, inputs: int, z: np.ndarray, batches: ResidentBatches, on_step: OnStep | None
+    ) -> None:
         super().__init__()
         self.settings, self.on_step = settings, on_step
         layers: list[nn.Module] = []
@@ -44,7 +46,8 @@ class MLPModule(pl.LightningModule):
         self.best = copy.deepcopy(self.averaged)
         # The best validation loss, its epoch, and the last epoch with a gain. A buffer, so that checkpoints hold it.
         self.record = nn.Buffer(torch.tensor([math.inf, 0, 0], dtype=torch.float64))
-        self.steps = steps
+        self.steps = batches.steps
+        self.min_gain = MIN_GAIN * min(1, batches.steps * batches.batch_size / len(z))
         self.validation: tuple[torch.Tensor, ...] | None = None
         self.losses: list[torch.Tensor] = []
         self.automatic_optimization = False
@@ -76,7 +79,7 @@ class MLPModule(pl.LightningModule):
             self.on_step(epoch, figures)
         patience, loss = self.settings.patience, figures.get("validation_rmse", math.inf)
         best_loss, best_epoch, gain_epoch = self.record.tolist()
-        if loss < best_loss * (1 - MIN_GAIN):
+        if loss < best_loss * (1 - self.min_gain):
             gain_epoch = epoch
         if loss < best_loss or patience is None:
             self.best.load_state_dict(self.averaged.state_dict())
@@ -102,7 +105,7 @@ def train_mlp(
     steps = int(np.clip(len(z) // batch_size, *EPOCH_STEPS))
     batches = ResidentBatches([resident(part, device) for part in training], batch_size, steps, settings.random_state)
     with seeded(settings.random_state):
-        module = MLPModule(settings, X.shape[1], z, steps, on_step)
+        module = MLPModule(settings, X.shape[1], z, batches, on_step)
         if validation is not None:
             module.validation = tuple(resident(part, device) for part in validation)
         train(module, batches, device, settings.max_epochs)
