@@ -5,9 +5,11 @@ from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
+from pyarrow.csv import ConvertOptions, read_csv
 
 from photoz.explain.estimates import Ranking
-from photoz.formats import open_table, write_table
+from photoz.formats import write_table
+from photoz.formats.cells import converted
 
 METHODS = {
     "permutation": (
@@ -61,6 +63,11 @@ def read_explanations(folder: Path) -> Explanations | None:
     paths = [folder / f"{table.name}.csv" for table in fields(Explanations)]
     if not all(path.is_file() for path in paths):
         return None
-    tables = (open_table(path).read().to_pylist() for path in paths)
-    # A band may be called 365, which reads back as a number.
-    return Explanations(*([row | {"name": str(row["name"] or "")} for row in rows] for rows in tables))
+    return Explanations(*map(_read, paths))
+
+
+def _read(path: Path) -> list[dict[str, Any]]:
+    """The names are declared to be text, since a band may be called 3.6."""
+    table = read_csv(path, convert_options=ConvertOptions(column_types={"name": pa.string()}))
+    names = converted(table["name"], pa.string(), ".")
+    return table.set_column(table.column_names.index("name"), "name", names).to_pylist()

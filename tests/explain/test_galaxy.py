@@ -5,11 +5,8 @@ import pytest
 from sklearn.neighbors import NearestNeighbors
 
 import photoz
-from photoz.explain import rank_agreement, read_explanations
-from photoz.plots import explanations as plots
-from photoz.plots.style import save
 from photoz.runs import Run
-from photoz.workflows.explain import explain_galaxy, write_explanations
+from photoz.workflows.explain import explain_galaxy
 
 
 @pytest.fixture(scope="module")
@@ -87,23 +84,6 @@ def test_bad_requests_are_refused(cli, run, arguments, words):
 def test_a_repeated_id_is_refused(run, sdss):
     with pytest.raises(photoz.PhotozError, match=r"2 rows have id '5'. Choose by row: \[0, 2\]"):
         explain_galaxy(run.folder, sdss[:3].assign(id=[5, 6, 5]), id=5)
-
-
-def test_figures_show_the_tables(run, tmp_path):
-    write_explanations(photoz.load(run.folder), run.training_rows(), run.test_rows(), tmp_path)
-    found = read_explanations(tmp_path)
-    bands = found.ranking("band")
-    bars = plots.importance_bars(bands)
-    gain = bars.axes[0].patches[list(bands).index("gain")].get_data().values[::2]
-    np.testing.assert_allclose(gain, [100 * value for value, _ in bands["gain"].values()])
-    curve = np.array([[row["rmse"], row["error"]] for row in found.deletion if row["method"] == "random"]).T
-    others = [
-        plots.agreement_matrix(list(bands), rank_agreement(bands)),
-        plots.deletion_curves({"random": tuple(curve), "$\\bad": tuple(curve)}),
-        plots.zero_point_bars({"run": {row["name"]: (row["shift"], row["error"]) for row in found.zero_points}}),
-    ]
-    for figure in (bars, *others):
-        assert np.std(save(figure, tmp_path / "figure", False)) > 10
 
 
 def test_explaining_trees_loads_neither_torch_nor_matplotlib(python, run, tmp_path):

@@ -144,7 +144,9 @@ def test_other_models_are_explained_by_band(sdss, columns, cleaned, name):
     assert bands["shapley"]["mag_g"][0] > bands["shapley"]["mag_K"][0] > 0
 
 
-@pytest.mark.parametrize("bands", [["=1+1"], ["365", "551"], [f"b{number}" for number in range(12)]])
+@pytest.mark.parametrize(
+    "bands", [["=1+1"], ["365", "551"], ["3.6", "4.50", "NA"], [f"b{number}" for number in range(12)]]
+)
 def test_any_number_and_name_of_bands_survive_the_files(cleaned, tmp_path, bands):
     rng = np.random.default_rng(0)
     table = {band: rng.normal(18, 0.5, 200) for band in bands}
