@@ -20,8 +20,7 @@ SMALL, LARGE = 130_000, 1_300_000
 
 
 def seconds(rows: int, folder: Path) -> float:
-    defaults = read_option(".", "explore")
-    sampling = Sampling(defaults["sample_rows"], defaults["umap_rows"], defaults["seed"])
+    sampling = Sampling.default(seed=0)
     catalog, _ = open_catalogs(read_option("catalog", "simulated") | {"rows": rows, "min_abs_latitude_deg": 5})
     galaxies, _ = catalog.labeled()
     started = time.perf_counter()

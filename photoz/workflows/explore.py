@@ -5,13 +5,15 @@ import warnings
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
+import yaml
 from matplotlib.figure import Figure
 
 from photoz.catalog import open_catalogs
 from photoz.catalog.sky import Footprint, galactic
+from photoz.configs import CONF
 from photoz.errors import PhotozError
 from photoz.estimator.fitting import MIN_ROWS
 from photoz.features import Features, FeatureSet
@@ -42,6 +44,11 @@ class Sampling:
             value = getattr(self, name)
             if not (type(value) is int and least <= value < 2**31):
                 raise PhotozError(f"{name} is {value!r}. Give a whole number from {least} to {2**31 - 1}.")
+
+    @classmethod
+    def default(cls, seed: int) -> Self:
+        settings = yaml.safe_load((CONF / "explore.yaml").read_bytes())
+        return cls(settings["sample_rows"], settings["umap_rows"], seed)
 
 
 def explore(config: Mapping[str, Any], output: Path, sampling: Sampling, overwrite: bool) -> list[str]:

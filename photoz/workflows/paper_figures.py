@@ -6,7 +6,6 @@ from pathlib import Path
 from matplotlib.figure import Figure
 
 from photoz.catalog.opening import read_selection
-from photoz.configs import read_option
 from photoz.estimator import load
 from photoz.explain import explain_model
 from photoz.explain.results import METHODS
@@ -44,9 +43,7 @@ def write_paper_figures(runs: Sequence[Run], folder: Path) -> None:
     series = {METHODS[method][0]: ranking for method, ranking in rankings.items()}
     write("importances", importance_bars(series, TOP_FEATURES, title=explained.name))
 
-    defaults = read_option(".", "explore")
-    sampling = Sampling(defaults["sample_rows"], defaults["umap_rows"], seed)
     footprint = read_selection(explained.config["catalog"]).footprint
     galaxies = Galaxies.concatenate([training, test])
-    for name, figure in catalog_figures(galaxies, model.schema, footprint, record["catalog"], sampling):
+    for name, figure in catalog_figures(galaxies, model.schema, footprint, record["catalog"], Sampling.default(seed)):
         write(name, figure)

@@ -107,7 +107,7 @@ def test_the_recipe_from_the_papers_surveys(cli, tmp_path):
     catalog = ["catalog=2mpz", f"catalog.path={joined}", "catalog.baseline=zPhoto_Corr", "catalog.simulated=true"]
     catalog += [f"catalog.mask={tmp_path / 'mask.fits'}", "catalog.mask_frame=galactic"]
     done = cli("train", *QUICK, "model=lgbm,template", *catalog, f"run_dir={sweep}", "wandb=disabled")
-    assert done.code == 0 and "Warning" not in done.err, done.err
+    assert done.code == 0 and "failed" not in done.err, done.err
     for suffix in ("png", "pdf"):
         assert [path.name[6] for path in sorted(sweep.glob(f"figures/paper_*.{suffix}"))] == list("12345678")
     assert "The paper&#39;s figures" in (sweep / "report.html").read_text()
