@@ -2,8 +2,8 @@
 _target_: photoz.models.pdfnet.PDFNet
 members: 10                   # a multiple of 5: each member holds out one of the five folds
 hidden: [64, 64, 64]          # layers of each member
-components: 5                 # peaks that each member can draw
-learning_rate: 0.02
+components: 8                 # peaks that each member can draw
+learning_rate: 0.025
 weight_decay: 1.0             # multiplies a decay that follows the number of training rows
 effort: 1.0                   # multiplies the steps and synthetic galaxies allowed, and so the time to fit
 student_hidden: [96, 96, 64]  # layers of the saved network, which set the speed of prediction
@@ -11,6 +11,6 @@ device: auto                  # a CUDA GPU when there is one; or cpu, or cuda
 
 space:
   hidden: [[64, 64, 64], [128, 64, 64], [48, 48, 48, 48]]
-  components: [3, 5, 8]
-  learning_rate: [0.01, 0.02, 0.04]
+  components: [4, 8, 12]
+  learning_rate: [0.015, 0.025, 0.04]
   weight_decay: [0.3, 1.0, 3.0]

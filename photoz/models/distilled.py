@@ -59,5 +59,5 @@ class DistilledLightGBM(LightGBM):
         settings = PDFNet(effort=self.effort, device=self.teacher_device, random_state=self.random_state)
         lessons = Lessons.prepare(settings, X, y, sample_weight, folds, fit_rows, on_step)
         self.held_out_ = RedshiftPDF(lessons.teacher.held_out_quantiles(lessons.rows)).mean().astype(float)
-        made, quantiles = lessons.examples(EXAMPLES * lessons.budget.synthetic_rows)
+        made, _, quantiles = lessons.examples(EXAMPLES * lessons.budget.synthetic_rows)
         return super().fit(made, RedshiftPDF(quantiles).mean(), on_step=lambda *_: lessons.report())

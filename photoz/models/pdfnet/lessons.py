@@ -11,7 +11,7 @@ import numpy as np
 from photoz.errors import PhotozError
 from photoz.models.lightning import pick_device
 from photoz.models.pdfnet.budget import Budget
-from photoz.models.pdfnet.head import Inputs
+from photoz.models.pdfnet.encoder import Encoder
 from photoz.models.pdfnet.synthetic import synthetic_galaxies
 from photoz.models.pdfnet.teacher import FOLDS, Rows, Teacher
 from photoz.progress import OnStep
@@ -24,7 +24,7 @@ class Lessons:
     """What a student needs. `report(**losses)` passes each further epoch's losses on to `on_step`."""
 
     teacher: Teacher
-    bounded: Inputs
+    encoder: Encoder
     budget: Budget
     X: np.ndarray
     rows: Rows
@@ -41,6 +41,7 @@ class Lessons:
         folds: np.ndarray | None,
         fit_rows: np.ndarray | None,
         on_step: OnStep | None,
+        calibration_weight: np.ndarray | None = None,
     ) -> Self:
         """Train the ensemble that a PDFNet's `settings` describe. Without `folds` it draws its own."""
         _check_settings(settings)
@@ -61,15 +62,17 @@ class Lessons:
             if on_step:
                 on_step(next(steps), losses)
 
-        bounded, budget = Inputs.fit(X), Budget.of(int(fitted.sum()), settings.effort)
-        rows = Rows(bounded(X), z, weight / weight[fitted].mean(), folds, fitted)
+        encoder, budget = Encoder.fit(X), Budget.of(int(fitted.sum()), settings.effort)
+        shared = weight if calibration_weight is None else np.asarray(calibration_weight, dtype=float)
+        rows = Rows(encoder(X), z, weight / weight[fitted].mean(), shared, folds, fitted)
         teacher = Teacher.fit(rows, settings, budget, pick_device(settings.device), report)
-        return cls(teacher, bounded, budget, X, rows, settings.random_state, report)
+        return cls(teacher, encoder, budget, X, rows, settings.random_state, report)
 
-    def examples(self, count: int) -> tuple[np.ndarray, np.ndarray]:
-        """Features of `count` synthetic galaxies, and the ensemble's (count, len(LEVELS)) quantiles for them."""
+    def examples(self, count: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Features of `count` synthetic galaxies, the same encoded, and the ensemble's quantiles for them."""
         made = synthetic_galaxies(self.X, self.rows.inputs, count, np.random.default_rng(self.seed))
-        return made, self.teacher.quantiles(self.bounded(made))
+        inputs = self.encoder(made)
+        return made, inputs, self.teacher.quantiles(inputs)
 
 
 def _check_settings(settings: Any) -> None:

@@ -70,9 +70,12 @@ class Mixture:
     def widened(self, log_factor: float) -> Self:
         return replace(self, log_scale=self.log_scale + log_factor)
 
+    def typical_log_scale(self) -> torch.Tensor:
+        return (self.weight * self.log_scale).sum(dim=-2)
+
     def summaries(self) -> np.ndarray:
         """(n, 2) a pooled mixture's mean center and mean log scale."""
-        return torch.stack([(self.weight * part).sum(dim=0) for part in (self.center, self.log_scale)], 1).cpu().numpy()
+        return torch.stack([(self.weight * self.center).sum(dim=0), self.typical_log_scale()], 1).cpu().numpy()
 
     def log_density(self, u: torch.Tensor) -> torch.Tensor:
         """At (n,) or (members, n) positions."""
@@ -93,7 +96,7 @@ class Mixture:
     def quantiles(self, levels: torch.Tensor) -> torch.Tensor:
         """A pooled mixture's positions at (n, m) levels, by interpolating logit(CDF) on a grid refined once."""
         center = (self.weight * self.center).sum(dim=0)
-        scale = (self.weight * self.log_scale).sum(dim=0).exp()
+        scale = self.typical_log_scale().exp()
         low, high = self.axis.low, self.axis.high
         center = center.clamp(low, high)
         first, last = (torch.asinh((end - center) / scale)[:, None] for end in (low, high))

@@ -15,7 +15,8 @@ RAMP_GAIN = 2.0  # a PDF's own width and place say more about its calibration th
 PENALTIES = np.geomspace(300, 1e7, 12)
 SCORE_LIMIT = 2.5  # catastrophic rows speak of the tails, and must not set the width
 EDGE_LEVEL = 3e-5  # stands in for the levels 0 and 1, where a mixture's quantiles are the ends of the axis
-FADE = 3.2
+FADE = 3.2  # normal score beyond which the regressions have no say
+MAX_DISAGREEMENT = 0.3
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,11 @@ class Recalibration:
     The normal score of a held-out PIT, s = ndtri(PIT), would be N(0, 1) for every kind of galaxy if the PDFs were
     right. Ridge regressions find its mean and spread from the features and from the PDF's `summaries`, with penalties
     chosen by leave-one-out error. `scores` then corrects the shape that all galaxies share.
+
+    Those PITs come from one fold's members, but all the folds predict together. Pooling them adds the variance r of
+    their disagreement to a PDF and takes it from the error (Krogh and Vedelsby's ambiguity decomposition), so a pooled
+    PDF is too wide by sqrt((1 + r) / (1 - r)). A third regression finds that factor for each kind of galaxy, which
+    leaves a PDF wider where the members disagree more than is usual.
     """
 
     knots: np.ndarray
@@ -32,24 +38,34 @@ class Recalibration:
     scores: np.ndarray
 
     @classmethod
-    def fit(cls, inputs: np.ndarray, summaries: np.ndarray, pit: np.ndarray, weight: np.ndarray) -> Self:
+    def fit(
+        cls,
+        inputs: np.ndarray,
+        summaries: np.ndarray,
+        pit: np.ndarray,
+        disagreement: np.ndarray,
+        weight: np.ndarray,
+        shared_weight: np.ndarray,
+    ) -> Self:
         knots = np.quantile(summaries, np.linspace(0.01, 0.99, RAMPS + 1), axis=0)
         score = ndtri(pit.astype(float).clip(1e-7, 1 - 1e-7))
         core = score.clip(-SCORE_LIMIT, SCORE_LIMIT)
-        terms, targets = _terms(inputs, summaries, knots), np.column_stack([core, abs(core) / np.sqrt(2 / np.pi)])
+        r = disagreement.clip(max=MAX_DISAGREEMENT)
+        targets = np.column_stack([core, abs(core) / np.sqrt(2 / np.pi), np.sqrt((1 - r) / (1 + r))])
+        terms = _terms(inputs, summaries, knots)
         ridge = RidgeCV(PENALTIES, alpha_per_target=True).fit(terms, targets, weight / weight.mean())
-        mean, spread = _moments(ridge, terms)
+        mean, spread = _moments(ridge, terms, pooled=False)
         straight = score
         for _ in range(20):  # inverts the bend by fixed-point iteration
             straight = straight + 0.7 * (score - _bend(straight, mean, spread))
-        levels = calibrated_levels(ndtr(straight), weight)
+        levels = calibrated_levels(ndtr(straight), shared_weight)
         edge = EDGE_LEVEL / LEVELS[1]
         levels[0], levels[-1] = edge * levels[1], 1 - edge * (1 - levels[-2])
         return cls(knots, ridge, ndtri(levels))
 
-    def levels(self, inputs: np.ndarray, summaries: np.ndarray) -> np.ndarray:
-        """(n, len(LEVELS)), increasing."""
-        mean, spread = _moments(self.ridge, _terms(inputs, summaries, self.knots))
+    def levels(self, inputs: np.ndarray, summaries: np.ndarray, pooled: bool) -> np.ndarray:
+        """(n, len(LEVELS)), increasing; for the PDFs of all the folds if `pooled`, and else of one."""
+        mean, spread = _moments(self.ridge, _terms(inputs, summaries, self.knots), pooled)
         return ndtr(_bend(self.scores, mean[:, None], spread[:, None]))
 
 
@@ -63,6 +79,6 @@ def _terms(inputs: np.ndarray, summaries: np.ndarray, knots: np.ndarray) -> np.n
     return np.hstack([np.tanh(inputs / 2) * 2, 2 * RAMP_GAIN * ramps.reshape(len(inputs), -1)], dtype=float)
 
 
-def _moments(ridge: RidgeCV, terms: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    mean, spread = (terms @ ridge.coef_.T + ridge.intercept_).T
-    return mean.clip(-0.4, 0.4), spread.clip(0.6, 1.5)
+def _moments(ridge: RidgeCV, terms: np.ndarray, pooled: bool) -> tuple[np.ndarray, np.ndarray]:
+    mean, spread, narrowing = (terms @ ridge.coef_.T + ridge.intercept_).T
+    return mean.clip(-0.4, 0.4), (spread * narrowing.clip(0.8, 1) if pooled else spread).clip(0.6, 1.5)

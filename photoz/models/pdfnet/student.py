@@ -1,7 +1,7 @@
 """Teach one small ReLU network the ensemble's quantiles."""
 
 from collections.abc import Callable, Sequence
-from statistics import NormalDist
+from functools import partial
 
 import numpy as np
 import torch
@@ -9,61 +9,73 @@ from torch.nn import functional
 
 from photoz.models.dense import DenseNetwork
 from photoz.models.lightning import resident, seeded
-from photoz.models.pdfnet import head
+from photoz.models.pdfnet.head import OUTPUTS, PLACES, SIZES, STEEPNESS, WIDTHS, Head
 from photoz.models.pdfnet.networks import MemberBatches, NetworkStack, Schedule, anneal
-from photoz.pdf import LEVELS, MASSES, MEDIAN
+from photoz.pdf import LEVELS, MASSES, MEDIAN, MIN_WIDTH
 
 BATCH_SIZE = 512
-LEARNING_RATE = 0.008
+LEARNING_RATE = 0.02
 WEIGHT_DECAY = 0.01
-SHAPE_WEIGHT = 1.0
+ENTROPY_WEIGHT = 8.0
+SHAPE_WEIGHT = 0.3
 TAIL_WEIGHT = 0.004  # added to each bin's mass: the tails hold little of it, yet decide the PIT outliers
+MISSED_COST = 7.0  # in nats, for the ensemble's mass beyond the student's ends
 HUBER = 0.1
 
 
 def distill(
     inputs: np.ndarray,
     quantiles: np.ndarray,
-    bounds: np.ndarray,
+    head: Head,
     hidden: Sequence[int],
     epochs: int,
     device: torch.device,
     seed: int,
     on_epoch: Callable[[float], None],
 ) -> DenseNetwork:
-    """A network whose outputs, through `head.quantiles`, follow the (n, len(LEVELS)) quantiles at these inputs.
+    """A network whose outputs, through `head`, follow the (n, len(LEVELS)) quantiles at these inputs.
 
-    The loss adds the error of each quantile, in units of that galaxy's spread, to the error of each bin's log width.
-    The first sets the CRPS and the coverage, the second the density.
+    The loss adds the cross-entropy of the two PDFs, which keeps the peaks; the error of each quantile, in units of that
+    galaxy's spread, which sets the CRPS and the coverage; and the error of each bin's log width, which sets the tails.
     """
-    log_widths = np.log(np.diff(quantiles, axis=1).clip(min=1e-6))
-    spread = quantiles[:, LEVELS == 0.84] - quantiles[:, LEVELS == 0.16]
-    # Halfway, geometrically, between relative and absolute errors: wide PDFs decide the RMSE.
-    spread = np.sqrt(spread * np.median(spread)).clip(min=1e-5) / (2 * NormalDist().inv_cdf(0.84))
-    median = quantiles[:, MEDIAN]
-    offset = resident(np.append(median.mean(), np.median(log_widths[:5000], axis=0)), device)
-    gain = resident(np.append(median.std() + 1e-4, np.ones(len(MASSES))), device)
-    low, high = resident(bounds, device)
-    signs = resident(head.BIN_SIGNS, device)
-    edge_weight = resident(np.convolve(MASSES, [0.5, 0.5]), device)
-    bin_weight = resident(SHAPE_WEIGHT * (MASSES + TAIL_WEIGHT), device)
+    put = partial(resident, device=device)
+    log_widths = np.log(np.diff(quantiles, axis=1).clip(min=MIN_WIDTH))
+    spread = ((quantiles[:, LEVELS == 0.84] - quantiles[:, LEVELS == 0.16]) / 2).clip(min=1e-5)
+    start, gain = np.zeros((OUTPUTS, 1)), np.ones((OUTPUTS, 1))
+    start[0], gain[0] = quantiles[:, MEDIAN].mean(), quantiles[:, MEDIAN].std() + 1e-4
+    start[WIDTHS, 0] = np.median(log_widths[:5000], axis=0)
+    start[SIZES], start[STEEPNESS], start[PLACES, 0] = np.log(np.median(spread)), 1, (-1.5, 1.5)
+    offset, factor, head = put(start), put(gain), head.map(put, torch.exp)
+    levels, masses, log_masses = put(LEVELS), put(MASSES), put(np.log(MASSES))
+    edge_weight, bin_weight = put(np.convolve(MASSES, [0.5, 0.5])), put(SHAPE_WEIGHT * (MASSES + TAIL_WEIGHT))
 
-    def loss(outputs: torch.Tensor, z: torch.Tensor, log_width: torch.Tensor, unit: torch.Tensor) -> torch.Tensor:
-        raw = torch.addcmul(offset, outputs[0].T.contiguous(), gain)
+    def loss(outputs: torch.Tensor, *targets: torch.Tensor) -> torch.Tensor:
+        z, log_width, unit = (target[0] for target in targets)
+        raw = torch.addcmul(offset, outputs[0], factor)
         # An output beyond its bound keeps its gradient, or it would never come back.
-        found = head.quantiles(raw + (raw.clamp(low, high) - raw).detach(), torch.exp, signs)
-        shape = functional.smooth_l1_loss(
-            (found.diff().relu() + 1e-7).log(), log_width[0], reduction="none", beta=HUBER
-        )
-        place = functional.smooth_l1_loss(found / unit[0], z[0] / unit[0], reduction="none", beta=HUBER)
-        return (shape @ bin_weight + place @ edge_weight).mean()
+        found = head.quantiles(raw + (head.bounded(raw) - raw).detach()).T.contiguous()
+        found_width = (found.diff().relu() + 1e-7).log()
+        inside = (torch.searchsorted(z, found.detach()) - 1).clamp(0, len(MASSES) - 1)
+        through = ((found - z.gather(1, inside)) * (-log_width.gather(1, inside)).exp()).clamp(0, 1)
+        cdf = torch.addcmul(levels.take(inside), masses.take(inside), through)
+        entropy = (cdf.diff() * (found_width - log_masses)).sum(dim=1) + MISSED_COST * (cdf[:, 0] + 1 - cdf[:, -1])
+        place = functional.smooth_l1_loss(found / unit, z / unit, reduction="none", beta=HUBER)
+        shape = functional.smooth_l1_loss(found_width, log_width, reduction="none", beta=HUBER)
+        return (ENTROPY_WEIGHT * entropy + place @ edge_weight + shape @ bin_weight).mean()
 
     with seeded(seed):
-        stack = NetworkStack(1, [inputs.shape[1], *hidden, len(LEVELS)], torch.relu)
-    tensors = [resident(part, device) for part in (inputs, quantiles, log_widths, spread)]
-    batches = MemberBatches(tensors, [np.arange(len(inputs))], BATCH_SIZE, seed)
+        stack = NetworkStack(1, [inputs.shape[1], *hidden, OUTPUTS], torch.relu)
+    tensors = [put(part) for part in (inputs, quantiles, log_widths, spread)]
+    batches = MemberBatches(tensors, [_pool(log_widths - start[WIDTHS, 0].astype(np.float32))], BATCH_SIZE, seed)
     anneal(stack, loss, batches, Schedule(epochs, LEARNING_RATE, WEIGHT_DECAY), on_epoch)
 
-    weights, biases = [weight[0].T for weight in stack.weights], [bias[0, :, 0] for bias in stack.biases]
-    weights[-1], biases[-1] = weights[-1] * gain, biases[-1] * gain + offset
-    return DenseNetwork(tuple(weights), tuple(biases)).map(lambda part: part.detach().cpu().contiguous().numpy())
+    weights, biases = [weight[0] for weight in stack.weights], [bias[0] for bias in stack.biases]
+    weights[-1], biases[-1] = weights[-1] * factor, biases[-1] * factor + offset
+    network = DenseNetwork(tuple(weight.T for weight in weights), tuple(bias[:, 0] for bias in biases))
+    return network.map(lambda part: part.detach().cpu().contiguous().numpy())
+
+
+def _pool(shapes: np.ndarray) -> np.ndarray:
+    """Row numbers, repeated by how uneven their (n, bins) log widths are: PDFs with several peaks are rare and hard."""
+    roughness = abs(np.diff(shapes[:, 2:-2], axis=1)).sum(axis=1) + 0.01
+    return np.repeat(np.arange(len(shapes)), np.ceil(4 * roughness / roughness.mean()).clip(max=40).astype(int))

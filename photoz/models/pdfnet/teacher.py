@@ -20,16 +20,18 @@ FOLDS = 5
 JUDGED_ROWS = 5000  # of each fold: these choose the blend and the length of training
 WATCHED_ROWS = 200  # of each fold: these draw the live validation curve
 BLOCK_ROWS = 2048
-MIN_SHARE = 0.5  # of the blend, that the newest cycle must earn for a longer one to follow
+JITTER = 0.4  # noise on the training redshifts, in scales of their PDFs: a narrow peak cannot memorise a galaxy
+MIN_SHARE = 0.4  # of the blend, that the newest cycle must earn for a longer one to follow
 
 
 @dataclass(frozen=True)
 class Rows:
-    """Training rows: (n, features) bounded inputs, and (n,) redshifts, weights, folds and marks of those to fit."""
+    """Training rows: (n, features) encoded inputs, and (n,) redshifts, weights, folds and marks of those to fit."""
 
     inputs: np.ndarray
     z: np.ndarray
     weight: np.ndarray
+    calibration_weight: np.ndarray
     folds: np.ndarray
     fitted: np.ndarray
 
@@ -54,7 +56,9 @@ class Teacher:
         for start in range(0, len(inputs), BLOCK_ROWS):
             block = inputs[start : start + BLOCK_ROWS]
             mixture = self.mixture(block, fold)
-            levels = resident(self.recalibration.levels(block, mixture.summaries()), mixture.center.device)
+            levels = resident(
+                self.recalibration.levels(block, mixture.summaries(), fold is None), mixture.center.device
+            )
             positions = mixture.quantiles(levels)
             found[start : start + BLOCK_ROWS] = self.axis.redshift(positions.cpu().numpy())
         return found
@@ -81,7 +85,10 @@ class Teacher:
             return Mixture.join(mixtures), tensors[1][np.concatenate(parts)], tensors[2][np.concatenate(parts)]
 
         def loss(outputs: torch.Tensor, u: torch.Tensor, weight: torch.Tensor) -> torch.Tensor:
-            return -(Mixture.of(outputs, axis).log_density(u) * weight).mean()
+            mixture = Mixture.of(outputs, axis)
+            with torch.no_grad():
+                u = u + JITTER * mixture.typical_log_scale().exp() * torch.randn_like(u)
+            return -(mixture.log_density(u) * weight).mean()
 
         def on_epoch(train_loss: float) -> None:
             mixture, u, weight = held_out(watched)
@@ -105,8 +112,19 @@ class Teacher:
         mixture = blend(mixtures)
         pit = mixture.cdf(u[:, None])[:, 0].cpu().numpy()
         seen = np.concatenate(judged)
-        recalibration = Recalibration.fit(rows.inputs[seen], mixture.summaries(), pit, rows.weight[seen])
+        inputs, weights = rows.inputs[seen], (rows.weight[seen], rows.calibration_weight[seen])
+        disagreement = _disagreement(snapshots, blend, axis, inputs, mixture.summaries()[:, 0])
+        recalibration = Recalibration.fit(inputs, mixture.summaries(), pit, disagreement, *weights)
         return cls(snapshots, blend, axis, recalibration, epochs)
+
+
+def _disagreement(
+    snapshots: Sequence[NetworkStack], blend: Blend, axis: Axis, inputs: np.ndarray, centers: np.ndarray
+) -> np.ndarray:
+    """(n,) variance, among the folds' PDFs, of the normal score that they give to the (n,) positions `centers`."""
+    u = resident(centers[:, None], snapshots[0].weights[0].device)
+    each = [blend([_predict(stack, axis, inputs, fold) for stack in snapshots]).cdf(u) for fold in range(FOLDS)]
+    return torch.special.ndtri(torch.cat(each, dim=1).clamp(1e-3, 1 - 1e-3)).var(dim=1, correction=0).cpu().numpy()
 
 
 def _predict(stack: NetworkStack, axis: Axis, inputs: np.ndarray, fold: int | None) -> Mixture:
