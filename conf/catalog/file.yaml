@@ -1,6 +1,7 @@
 # Your own catalogue. `photoz inspect input=FILE` drafts these settings; docs/catalogs.md explains them.
 path: null              # a file or a folder
 test_path: null         # test rows with the same columns; then all of `path` is for fitting
+target: null            # the unlabelled galaxies that the model is meant for, with the same bands; see docs/trust.md
 name: null              # a label for reports; by default the file's name
 simulated: false        # true makes every report say that the galaxies are simulated
 

@@ -38,6 +38,18 @@ def open_catalogs(config: Mapping[str, Any]) -> tuple[Catalog, Catalog | None]:
     return main, Catalog(open_source(config["test_path"], options), schema, selection, simulated=main.simulated)
 
 
+def open_target(config: Mapping[str, Any], like: Catalog) -> Catalog | None:
+    """The catalogue at `target`, if that is set, with the bands and footprint of `like`.
+
+    Cuts do not apply, since they often name spectroscopic columns. Read options do if the suffixes agree.
+    """
+    if not (path := config.get("target")):
+        return None
+    alike = Path(str(path)).suffixes == Path(str(config.get("path"))).suffixes
+    source = open_source(path, read_options(config) if alike else None)
+    return Catalog(source, like.schema, Selection(footprint=like.selection.footprint))
+
+
 def open_source(path: Any, options: ReadOptions | None = None) -> Source:
     """`open_table`, which also knows the samples that ship with photoz, such as `builtin:sdss_2mass`."""
     text = str(path)

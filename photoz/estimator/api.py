@@ -12,14 +12,17 @@ import pyarrow as pa
 from photoz.catalog import Catalog, Footprint
 from photoz.catalog.opening import open_source
 from photoz.catalog.split import assign_folds, find_objects
+from photoz.catalog.target import Target, sample_target
 from photoz.errors import PhotozError
 from photoz.estimator.fitting import FitRecord, Recipe, fit_pipeline, require_rows
 from photoz.estimator.pipeline import Estimates, Pipeline
 from photoz.estimator.saving import DESCRIPTION, load_model, save_model
 from photoz.estimator.searching import SearchRecord, tune
+from photoz.estimator.targeting import Outlook, look_ahead, target_weights
 from photoz.features import FeatureSet
 from photoz.formats import from_numpy, open_table
 from photoz.galaxies import Galaxies
+from photoz.models.resuming import resumable
 from photoz.models.spec import ModelSpec
 from photoz.pdf import RedshiftPDF
 from photoz.progress import OnStep
@@ -41,12 +44,15 @@ class PhotoZ:
     columns  what the columns mean, by the `catalog.*` keys: mags=[..] (blue to red), errors=[..], redshift=.., id=..
 
     A table is a pandas, astropy or pyarrow table, or the path of a file. After `fit`, `counts_` says how many rows
-    were dropped or changed and why, and `record_` holds out-of-sample estimates for the validation rows.
+    were dropped or changed and why, and `record_` holds out-of-sample estimates for the validation rows. With a target,
+    `weights_` holds the kept rows' weights and `outlook_` what to expect on it.
     """
 
     record_: FitRecord
     counts_: dict[str, int]
     search_: SearchRecord | None
+    weights_: np.ndarray | None
+    outlook_: Outlook | None
 
     def __init__(
         self,
@@ -73,15 +79,24 @@ class PhotoZ:
             raise PhotozError("This PhotoZ is not fitted. Call fit(table) first, or load one with photoz.load.")
         return self._pipeline
 
-    def fit(self, table: Any) -> Self:
-        """Fit and calibrate on every row that has a valid redshift and some photometry."""
+    def fit(self, table: Any, target: Any = None) -> Self:
+        """Fit and calibrate on every row that has a valid redshift and some photometry.
+
+        `target` is a table of the unlabelled galaxies that the model is meant for; see docs/trust.md.
+        """
         galaxies, counts = Catalog(open_table(table), self.schema).labeled()
-        self.fit_galaxies(galaxies, find_objects(galaxies))
+        sample = None if target is None else sample_target(Catalog(open_table(target), self.schema), self.recipe.seed)
+        self.fit_galaxies(galaxies, find_objects(galaxies), target=sample)
         self.counts_ = counts | self.counts_
         return self
 
     def fit_galaxies(
-        self, galaxies: Galaxies, groups: np.ndarray, on_step: OnStep | None = None, scratch: Path | None = None
+        self,
+        galaxies: Galaxies,
+        groups: np.ndarray,
+        on_step: OnStep | None = None,
+        scratch: Path | None = None,
+        target: Target | None = None,
     ) -> Self:
         """Fit to cleaned galaxies. Rows with the same (n,) `groups` value stay in one fold.
 
@@ -89,9 +104,13 @@ class PhotoZ:
         """
         require_rows(len(galaxies))
         folds = assign_folds(groups, self.recipe.seed)
-        recipe, self.search_ = tune(self.recipe, self.search, galaxies, folds, scratch)
-        self._pipeline, self.record_ = fit_pipeline(recipe, galaxies, folds, on_step)
-        self.counts_ = self.record_.counts
+        self.weights_ = weights = None if target is None else target_weights(self.recipe, galaxies, target)
+        recipe, self.search_ = tune(self.recipe, self.search, galaxies, folds, scratch, weights)
+        with resumable(scratch, (recipe, replace(galaxies, ids=None), folds, weights), on_step) as on_step:
+            self._pipeline, self.record_ = fit_pipeline(recipe, galaxies, folds, on_step, weights)
+        self.counts_, self.outlook_ = self.record_.counts, None
+        if target is not None and weights is not None:
+            self.outlook_ = look_ahead(recipe, self.pipeline, galaxies, weights, self.record_.held_out, target)
         return self
 
     def set_footprint(self, footprint: Footprint | None) -> Self:

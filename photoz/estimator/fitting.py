@@ -2,12 +2,13 @@
 
 import logging
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from photoz.calibration import ResidualPDF
+from photoz.calibration.levels import calibrated_levels, effective_rows
 from photoz.errors import PhotozError
 from photoz.estimator.pipeline import Pipeline, point_estimates
 from photoz.features import Features, FeatureSet
@@ -17,7 +18,7 @@ from photoz.models.spec import ModelSpec
 from photoz.pdf import LEVELS, RedshiftPDF
 from photoz.progress import OnStep, progress
 from photoz.schema import Schema
-from photoz.support import Support
+from photoz.support import HeldOut, Support
 
 log = logging.getLogger(__name__)
 
@@ -38,11 +39,15 @@ class Recipe:
 
 @dataclass(frozen=True)
 class FitRecord:
-    """What fitting showed. Validation rows are fold 0, with estimates from a model that was not fitted to them."""
+    """What fitting showed. Validation rows are fold 0, with estimates from a model that was not fitted to them.
+
+    `held_out` has such estimates for all the rows that calibrated the PDFs.
+    """
 
     validation_rows: np.ndarray
     validation_z_phot: np.ndarray
     validation_pdf: RedshiftPDF
+    held_out: HeldOut
     counts: dict[str, int]
     notes: list[str]
 
@@ -60,12 +65,21 @@ def require_rows(count: int) -> None:
 
 
 def fit_pipeline(
-    recipe: Recipe, galaxies: Galaxies, folds: np.ndarray, on_step: OnStep | None = None
+    recipe: Recipe,
+    galaxies: Galaxies,
+    folds: np.ndarray,
+    on_step: OnStep | None = None,
+    weight: np.ndarray | None = None,
 ) -> tuple[Pipeline, FitRecord]:
-    """`folds` is from `assign_folds`; `on_step` hears the losses of the fit that is scored on the validation rows."""
-    regressor = recipe.model.prototype
+    """`folds` is from `assign_folds`; `on_step` hears the losses of the fit that is scored on the validation rows.
+
+    `weight` makes the rows stand for a target. It steers the last step of calibration, and that only halfway: the
+    full weights, or any in training, cost more in noise than they gain.
+    """
+    regressor, own = recipe.model.prototype, np.ones(len(galaxies)) if galaxies.weight is None else galaxies.weight
+    tempered = None if weight is None else np.sqrt(weight * own)
     if abilities.cross_fits(regressor):
-        final = _fit(recipe, galaxies, "fit", on_step=on_step, folds=folds)
+        final = _fit(recipe, galaxies, "fit", on_step=on_step, folds=folds, calibration_weight=tempered)
         rows = np.flatnonzero(folds >= 0)
         density = abilities.gives_density(regressor)
         held_out = final.regressor.held_out_quantiles_[rows] if density else final.regressor.held_out_[rows].clip(0)
@@ -83,13 +97,23 @@ def fit_pipeline(
         rows, z_phot = rows[enough], held_out[enough]
         seen = galaxies.take(rows)
         residuals = ResidualPDF.fit(final.features.transform(seen), z_phot, seen.z, recipe.seed, seen.weight)
+        residuals = residuals if tempered is None else _recalibrated(residuals, seen.z, tempered[rows])
         pdf = residuals.held_out_
     prior = RedshiftPDF.from_quantiles(np.quantile(galaxies.z, LEVELS)[None])
     validation = folds[rows] == 0
     counts = final.counts | {"validation": int(validation.sum()), "calibration": len(rows)}
-    record = FitRecord(rows[validation], z_phot[validation], pdf[validation], counts, _notes(recipe, galaxies, final))
+    held = HeldOut(rows, galaxies.z[rows], z_phot, pdf, (own if weight is None else weight)[rows])
+    notes = _notes(recipe, galaxies, final)
+    record = FitRecord(rows[validation], z_phot[validation], pdf[validation], held, counts, notes)
     support = Support.fit(final.features.magnitudes(galaxies)[0], recipe.seed)
     return Pipeline(final.features, final.regressor, recipe.model.inputs, residuals, prior, support), record
+
+
+def _recalibrated(residuals: ResidualPDF, z: np.ndarray, weight: np.ndarray) -> ResidualPDF:
+    """The same PDFs, read at the levels that make their weighted PIT uniform."""
+    levels = calibrated_levels(residuals.held_out_.cdf_at(z), weight)
+    held_out = RedshiftPDF.from_quantiles(residuals.held_out_.quantile(levels))
+    return replace(residuals, levels=np.interp(levels, LEVELS, residuals.levels), held_out_=held_out)
 
 
 def _cross_fit(
@@ -125,6 +149,7 @@ def _fit(
     validation: Galaxies | None = None,
     on_step: OnStep | None = None,
     folds: np.ndarray | None = None,
+    calibration_weight: np.ndarray | None = None,
 ) -> _Fit:
     """Preprocessing and regressor, both fitted to `galaxies` alone."""
     spec = recipe.model
@@ -133,7 +158,7 @@ def _fit(
     regressor = spec.build(recipe.seed, **params or {})
     offered: dict[str, Any] = {}
     if folds is not None:
-        offered |= {"folds": folds, "fit_rows": fit_rows}
+        offered |= {"folds": folds, "fit_rows": fit_rows, "calibration_weight": calibration_weight}
     elif not fit_rows.all():
         galaxies = galaxies.take(fit_rows)
     if validation is not None and abilities.stops_early(regressor):
@@ -160,8 +185,6 @@ def fit_arguments(regressor: Any, features: Features, galaxies: Galaxies, **offe
     offered["schema"] = features.schema
     if galaxies.weight is not None:
         offered["sample_weight"] = galaxies.weight
-    if abilities.takes(regressor, "layout"):
-        offered["layout"] = features.layout(galaxies)
     return {name: value for name, value in offered.items() if abilities.takes(regressor, name)}
 
 
@@ -181,6 +204,8 @@ def _notes(recipe: Recipe, galaxies: Galaxies, final: _Fit) -> list[str]:
     notes = abilities.notes(final.regressor)
     if final.counts.get("not_subsampled"):
         notes.append(f"Fitted to a random subsample of {final.counts['fitted']:,} of {len(galaxies):,} training rows.")
+    if galaxies.weight is not None:
+        notes.append(f"catalog.weight leaves an effective sample size of {effective_rows(galaxies.weight):,.0f}.")
     if galaxies.weight is not None and not abilities.takes(final.regressor, "sample_weight"):
         notes.append("This model takes no row weights, so only its calibration and validation are weighted.")
     for note in notes:

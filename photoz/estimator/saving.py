@@ -57,6 +57,11 @@ def save_model(recipe: Recipe, pipeline: Pipeline, folder: Path) -> list[str]:
     return regressor.get("types", [])
 
 
+def model_digest(folder: Path) -> str:
+    """Names a saved model. Its description holds the arrays' checksum."""
+    return hashlib.sha256((folder / DESCRIPTION).read_bytes()).hexdigest()[:16]
+
+
 def load_model(folder: Path, trusted: Sequence[str]) -> tuple[Recipe, Pipeline]:
     try:
         description = json.loads((folder / DESCRIPTION).read_bytes())

@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any, Self
 
 import pyarrow as pa
+import pyarrow.csv
 import pyarrow.parquet as pq
 
 from photoz.errors import PhotozError
-from photoz.formats import open_table
 from photoz.galaxies import Galaxies
 from photoz.runs.rows import read_galaxies
 
@@ -19,6 +19,10 @@ RECORD = "run.json"
 MODEL = "model"
 PREDICTIONS = "predictions.parquet"
 VALIDATION = "validation.parquet"
+HELD_OUT = "held_out.parquet"
+WEIGHTS = "weights.parquet"
+WANTED = "spectra_wanted.parquet"
+TARGET_MAP = "target_map.parquet"
 TRAINING_ROWS = "training_rows.parquet"
 TEST_ROWS = "test_rows.parquet"
 CURVES = "curves.csv"
@@ -31,7 +35,7 @@ FIGURES = "figures"
 TABLES = "tables"
 # All that a run writes, and so all that replacing one may delete.
 CONTENTS = (RECORD, MODEL, PREDICTIONS, VALIDATION, TRAINING_ROWS, TEST_ROWS, CURVES, TRIALS, IMPORTANCES)
-CONTENTS += (DELETION, ZERO_POINTS, REPORT, FIGURES, TABLES)
+CONTENTS += (HELD_OUT, WEIGHTS, WANTED, TARGET_MAP, DELETION, ZERO_POINTS, REPORT, FIGURES, TABLES)
 
 
 @dataclass(frozen=True)
@@ -65,24 +69,25 @@ class Run:
     @cached_property
     def predictions(self) -> pa.Table:
         """The test rows' prediction table, with `z_spec`, `z_quantiles` and any `z_baseline`."""
-        return pq.read_table(self._file(PREDICTIONS))
+        return pq.read_table(self.file(PREDICTIONS))
 
     @cached_property
     def validation(self) -> pa.Table:
         """`row` (among the training rows), `z_spec`, out-of-sample `z_phot` and `z_quantiles`."""
-        return pq.read_table(self._file(VALIDATION))
+        return pq.read_table(self.file(VALIDATION))
 
     def table(self, name: str) -> list[dict[str, Any]]:
         """The rows of one of the run's small CSV files; none if the run lacks it."""
-        return open_table(self.folder / name).read().to_pylist() if (self.folder / name).is_file() else []
+        return pyarrow.csv.read_csv(self.folder / name).to_pylist() if (self.folder / name).is_file() else []
 
     def training_rows(self) -> Galaxies:
-        return read_galaxies(self._file(TRAINING_ROWS))
+        return read_galaxies(self.file(TRAINING_ROWS))
 
     def test_rows(self) -> Galaxies:
-        return read_galaxies(self._file(TEST_ROWS))
+        return read_galaxies(self.file(TEST_ROWS))
 
-    def _file(self, name: str) -> Path:
+    def file(self, name: str) -> Path:
+        """The path of a file that the run must have."""
         if not (self.folder / name).is_file():
             raise PhotozError(f"The run in {self.folder} lacks {name}, which this needs. Copy the whole run folder.")
         return self.folder / name

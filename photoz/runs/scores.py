@@ -33,10 +33,21 @@ def score(model: PhotoZ, galaxies: Galaxies) -> tuple[pa.Table, dict[str, Any]]:
         "reference_band": model.schema.bands[band],
         "by_magnitude": metrics.binned(magnitude, z_phot, z, pdf),
         "by_z_phot": metrics.binned(z_phot, z_phot, z, pdf),
+        "by_flag": by_flag(estimates.flags, z_phot, z),
     }
     if galaxies.baseline is not None:
         table = table.append_column("z_baseline", from_numpy(galaxies.baseline))
     return table, scores
+
+
+def by_flag(flags: dict[str, np.ndarray], z_phot: np.ndarray, z: np.ndarray) -> dict[str, dict[str, float]]:
+    """The `count`, `share` and any point metrics of the galaxies with each flag, and of those with none."""
+    groups = {"unflagged": ~np.any(list(flags.values()), axis=0)} | flags
+    return {
+        name: {"count": int(rows.sum()), "share": float(rows.mean())}
+        | (metrics.point_metrics(z_phot[rows], z[rows]) if rows.any() else {})
+        for name, rows in groups.items()
+    }
 
 
 def reference_band(galaxies: Galaxies) -> int:

@@ -12,20 +12,20 @@ from typing import Any
 import pyarrow as pa
 
 import photoz
-from photoz.catalog import open_catalogs
+from photoz.catalog import open_catalogs, open_target
 from photoz.catalog.split import Split
+from photoz.catalog.target import Target, sample_target
 from photoz.configs import build
 from photoz.errors import survivable
 from photoz.estimator import PhotoZ, load
 from photoz.formats import from_numpy, write_table
-from photoz.report import write_report
 from photoz.runs import Run
 from photoz.runs import run as names
+from photoz.runs.evidence import write_evidence
 from photoz.runs.rows import fingerprint, write_galaxies
 from photoz.runs.scores import all_metrics, score
 from photoz.runs.writing import Draft, claim
 from photoz.tracking import Tracker, Tracking, track
-from photoz.workflows.explain import write_explanations
 from photoz.workflows.splitting import SplitRows, split_catalog
 
 log = logging.getLogger(__name__)
@@ -57,6 +57,7 @@ def train(job: Job) -> Run:
     if "catalogs" not in job.shared:
         job.shared["catalogs"] = open_catalogs(config["catalog"])
     catalog, test_catalog = job.shared["catalogs"]
+    target_catalog = open_target(config["catalog"], catalog)
     settings = {"name": job.choices["model"]} | config["model"]
     model = PhotoZ(
         model=settings, data=config["data"], search=config["search"], seed=config["seed"], **asdict(catalog.schema)
@@ -64,6 +65,7 @@ def train(job: Job) -> Run:
     with claim(job.folder, config["overwrite"]) as draft:
         if "rows" not in job.shared:
             job.shared["rows"] = split_catalog(catalog, test_catalog, split, config["seed"])
+            job.shared["target"] = target_catalog and sample_target(target_catalog, config["seed"])
         rows = job.shared["rows"]
         log.info(
             "Training %s on %s%s, data=%s: %s training and %s test rows",
@@ -74,19 +76,25 @@ def train(job: Job) -> Run:
         group = job.sweep.resolve().name if job.sweep else None
         with track(tracking, job.folder, group, config | {"choices": job.choices}, run_id) as tracker:
             labels = {"catalog": catalog.name, "simulated": catalog.simulated, "baseline": catalog.schema.baseline}
-            record = labels | _fit_and_score(model, rows, draft, tracker)
+            record = labels | _fit_and_score(model, rows, job.shared.get("target"), draft, tracker)
             if config["report"]:
                 with survivable("Explaining the model"):
+                    from photoz.workflows.explain import write_explanations
+
                     write_explanations(model, rows.training, rows.test, draft.stage)
             run = draft.finish(record | _provenance(job) | {"id": run_id, "wandb": tracker.identity})
             if config["report"]:
                 with survivable("Writing the report"):
+                    from photoz.report import write_report
+
                     write_report(run.folder)
             tracker.results(run)
     return run
 
 
-def _fit_and_score(model: PhotoZ, rows: SplitRows, draft: Draft, tracker: Tracker) -> dict[str, Any]:
+def _fit_and_score(
+    model: PhotoZ, rows: SplitRows, target: Target | None, draft: Draft, tracker: Tracker
+) -> dict[str, Any]:
     curves = []
 
     def on_step(step: int, losses: dict[str, float]) -> None:
@@ -94,7 +102,7 @@ def _fit_and_score(model: PhotoZ, rows: SplitRows, draft: Draft, tracker: Tracke
         tracker.step(step, losses)
 
     started = time.perf_counter()
-    model.fit_galaxies(rows.training, rows.groups, on_step, draft.scratch)
+    model.fit_galaxies(rows.training, rows.groups, on_step, draft.scratch, target)
     seconds = time.perf_counter() - started
     own_types = model.set_footprint(rows.footprint).save(draft.stage / names.MODEL)
     # Scoring the reloaded model makes the run's figures those of what was saved.
@@ -110,19 +118,24 @@ def _fit_and_score(model: PhotoZ, rows: SplitRows, draft: Draft, tracker: Tracke
     )
     write_galaxies(rows.training, draft.stage / names.TRAINING_ROWS)
     write_galaxies(rows.test, draft.stage / names.TEST_ROWS)
+    write_evidence(model, rows.training, draft.stage)
+    weight = held.weight if model.weights_ is None else model.weights_[fit.validation_rows]
+    # Runs are ranked by their validation scores, which compare only under the same weights.
+    weights = [] if weight is None else [weight]
     if curves:
         write_table(pa.Table.from_pylist(curves), draft.stage / names.CURVES)
     if found := model.search_:
         write_table(found.table(), draft.stage / names.TRIALS)
     return scores | {
-        "validation": all_metrics(fit.validation_z_phot, fit.validation_pdf, held.z, held.weight),
+        "validation": all_metrics(fit.validation_z_phot, fit.validation_pdf, held.z, weight),
+        "target": model.outlook_.summary if model.outlook_ else None,
         "counts": rows.counts | fit.counts,
         "features": model.pipeline.features.columns,
         "search": found.summary() if found else None,
         "notes": [*(found.notes if found else []), *fit.notes],
         "third_party_types": own_types,
         "fit_seconds": seconds,
-        "fingerprints": rows.fingerprints | {"validation_rows": fingerprint(held.mags, held.z)},
+        "fingerprints": rows.fingerprints | {"validation_rows": fingerprint(held.mags, held.z, *weights)},
     }
 
 

@@ -1,0 +1,105 @@
+"""A bin's n(z): its stacked PDFs, corrected by what held-out training galaxies in the same bin show of their errors.
+
+The mean is that of the PDFs plus the weighted mean of (z_spec - the PDF's mean) over the held-out galaxies. It is right
+if either the PDFs or the weights are, and its error is that of the correction: the finite training set.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from photoz.calibration.levels import effective_rows
+from photoz.population.bins import MAX_REDSHIFT, bin_of
+from photoz.population.stack import Stack, stacked_masses, traits
+from photoz.support import HeldOut
+
+DRAWS = 200
+MIN_SPECTRA = 10  # effective ones; fewer can neither correct a bin nor say how wrong it is
+MIN_RIPPLE = 0.05  # the stack is never taken to be closer than this to the truth in a cell
+TILT_PENALTY = 0.02  # keeps the tilt finite when the bin lies beyond all its spectra
+
+
+@dataclass(frozen=True)
+class Distribution:
+    """One bin. `mean_error` is a 68% uncertainty; it and `draws` are NaN if the bin has too few spectra.
+
+    spectra, effective_spectra  held-out training galaxies in the bin, and Kish's effective number of them
+    stacked_mean                the mean before the correction
+    density                     (cells,) n(z), with an integral of 1
+    draws                       (DRAWS, cells) equally plausible n(z)
+    """
+
+    z_low: float
+    z_high: float
+    galaxies: int
+    spectra: int
+    effective_spectra: float
+    stacked_mean: float
+    mean: float
+    mean_error: float
+    density: np.ndarray
+    draws: np.ndarray
+
+
+def distributions(stack: Stack, held: HeldOut, seed: int = 0) -> list[Distribution]:
+    """One for each bin of a stack, none of which may be empty."""
+    rng, index = np.random.default_rng(seed), bin_of(held.z_phot, stack.edges)
+    cells = min(max(stack.cells, int(held.z_spec.max() / stack.step) + 1), int(np.ceil(MAX_REDSHIFT / stack.step)))
+    return [_correct(stack, number, held.take(index == number), cells, rng) for number in range(len(stack.count))]
+
+
+def _correct(stack: Stack, number: int, held: HeldOut, cells: int, rng: np.random.Generator) -> Distribution:
+    total, step, masses = stack.total[number], stack.step, stack.masses(number, cells)
+    stacked_mean = stack.mean_sum[number] / total
+    share = _tilt(held, stack.trait_sums[number] / total) if len(held) else held.weight
+    spectra = effective_rows(share) if len(held) else 0.0
+    facts = (*stack.edges[number : number + 2].tolist(), int(stack.count[number]), len(held), spectra, stacked_mean)
+    if spectra < MIN_SPECTRA:
+        return Distribution(*facts, stacked_mean, np.nan, masses / step, np.full((DRAWS, cells), np.nan))
+
+    residuals = held.z_spec - held.pdf.mean()
+    bias = share @ residuals
+    # Dividing by 1 - share makes it the jackknife's variance, which a few heavy rows do not shrink.
+    variance = np.sum((share * (residuals - bias) / (1 - share)) ** 2) + stack.scatter[number] / total**2
+    mean, error = stacked_mean + bias, float(np.sqrt(variance))
+
+    # Each cell is the stack's times a factor. Its Gamma prior is as wide as the spectra scatter beyond their noise.
+    expected = spectra * stacked_masses(held.pdf, share, step, cells)
+    found = spectra * np.bincount(np.minimum(held.z_spec / step, cells - 1).astype(np.intp), share, cells)
+    prior = 1 / max(np.sum((found - expected) ** 2 - expected) / (expected @ expected), MIN_RIPPLE**2)
+    best = masses * (prior + found) / (prior + expected)
+    draws = masses * rng.gamma(prior + found, 1 / (prior + expected), (DRAWS, cells))
+    # The bin's own galaxies are a finite sample, too.
+    draws = rng.gamma(draws * total**2 / stack.squares[number] + 1e-9) + 1e-9 * masses
+    offsets = rng.standard_normal(DRAWS)
+    means = mean + error * (offsets - offsets.mean()) / offsets.std()
+    moved = np.array([_move(draw, wanted, step) for draw, wanted in zip(draws, means, strict=True)])
+    return Distribution(*facts, mean, error, _move(best, mean, step) / step, moved / step)
+
+
+def _tilt(held: HeldOut, wanted: np.ndarray) -> np.ndarray:
+    """(n,) shares: the weights times exp(a . traits), with `a` chosen so that the traits' means are the `wanted` ones.
+
+    That carries the weights over to the galaxies in hand, which may be fainter than the run's target or a cut of it.
+    """
+    from scipy.optimize import minimize
+    from scipy.special import logsumexp, softmax
+
+    values = traits(held.z_phot, held.pdf)
+    offsets, logs = (values - wanted) / (values.std(axis=0) + 1e-6), np.log(held.weight)
+
+    def dual(a: np.ndarray) -> tuple[float, np.ndarray]:
+        tilted = logs + offsets @ a
+        return logsumexp(tilted) + TILT_PENALTY * a @ a / 2, softmax(tilted) @ offsets + TILT_PENALTY * a
+
+    return softmax(logs + offsets @ minimize(dual, np.zeros(2), jac=True).x)
+
+
+def _move(masses: np.ndarray, mean: float, step: float) -> np.ndarray:
+    """The cells' masses, summing to 1 and shifted in redshift to have `mean`. What passes an end stays there."""
+    borders = step * np.arange(len(masses) + 1)
+    cdf, shift = np.append(0, masses.cumsum()) / masses.sum(), 0.0
+    for _ in range(5):
+        moved = np.diff(np.interp(borders[1:-1] - shift, borders, cdf), prepend=0, append=1).clip(0)
+        shift += mean - moved @ (borders[1:] - step / 2)
+    return moved

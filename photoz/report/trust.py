@@ -1,0 +1,96 @@
+"""Which redshifts to distrust, and what to expect on the galaxies that the model is meant for."""
+
+import math
+
+import pyarrow.parquet as pq
+
+from photoz.plots.trust import color_map
+from photoz.report import scores
+from photoz.report.parts import Block, Caution, Plate, Section, Tiles
+from photoz.report.tables import Cell, Number, Table
+from photoz.runs import Run
+from photoz.runs.leaderboard import Leaderboard
+from photoz.runs.run import TARGET_MAP, WANTED
+from photoz.support.flags import MEANINGS
+
+SHOWN = ("rmse", "nmad", "outliers_015")
+ESTIMATES = {
+    "expected": "expected on the target: the next two pooled",
+    "weighted": "held-out training rows, weighted like the target",
+    "from_pdfs": "the target's own PDFs",
+    "unweighted": "held-out training rows, unweighted",
+}
+MANY_UNCOVERED = 0.05
+FEW_SPECTRA = 500
+
+
+def section(board: Leaderboard) -> Section:
+    run, whose = board.runs[0], scores.whose(board)
+    blocks: list[Block] = [_flags(run, whose)]
+    if run.record["target"]:
+        blocks += [Tiles(tiles(run)), *map(Caution, cautions(run)), expectation(run, whose), *_map(run)]
+    else:
+        blocks.append(
+            "These scores hold for galaxies like the test rows, and most surveys are fainter than their spectra. Train "
+            "with catalog.target=FILE, your unlabelled galaxies, for the accuracy to expect on them."
+        )
+    return Section("Trust", blocks)
+
+
+def tiles(run: Run) -> list[tuple[str, str, str]]:
+    target, training = run.record["target"], run.record["counts"]["training"]
+    return [
+        ("expected RMSE", f"{target['expected']['rmse']:.4f}", f"{target['unweighted']['rmse']:.4f} unweighted"),
+        ("expected NMAD", f"{target['expected']['nmad']:.4f}", f"{target['unweighted']['nmad']:.4f} unweighted"),
+        ("effective sample size", f"{target['effective_sample_size']:,.0f}", f"of {training:,} training rows"),
+        ("not covered by spectra", f"{target['uncovered_share']:.1%}", f"of {target['name']}"),
+    ]
+
+
+def cautions(run: Run) -> list[str]:
+    target, found = run.record["target"], []
+    if target["uncovered_share"] > MANY_UNCOVERED:
+        found.append(
+            f"{target['uncovered_share']:.0%} of the target lies outside the training set. Nothing checks the PDFs "
+            "there, so the expected accuracy is probably too good. Cut on flag_outside_training, or add spectra."
+        )
+    if target["effective_sample_size"] < FEW_SPECTRA:
+        found.append(
+            f"The weighted scores are rough: they rest on {target['effective_sample_size']:.0f} effective rows."
+        )
+    return found
+
+
+def expectation(run: Run, whose: str) -> Table:
+    target = run.record["target"]
+    rows: list[list[Cell]] = [[label, *scores.numbers(target[kind], SHOWN)] for kind, label in ESTIMATES.items()]
+    caption = f"{whose}Accuracy on the target {target['name']}, estimated without its redshifts."
+    return Table("expected_accuracy", caption, ["estimate", *scores.labels(SHOWN)], rows)
+
+
+def _flags(run: Run, whose: str) -> Table:
+    target = run.record["target"]
+    rows: list[list[Cell]] = []
+    for name, found in run.record["by_flag"].items():
+        shares = [Number(found["share"], ".2%")] + ([Number(target["flag_shares"].get(name), ".2%")] if target else [])
+        rows.append([name, *shares, *scores.numbers(found, SHOWN), MEANINGS.get(name, "")])
+    header = ["flag", "of test rows", *["of target"] * bool(target), *scores.labels(SHOWN), "meaning"]
+    return Table("flags", f"{whose}The test rows that carry each flag, and their scores.", header, rows)
+
+
+def _map(run: Run) -> list[Block]:
+    if not (run.folder / TARGET_MAP).is_file():
+        return []
+    cells = pq.read_table(run.folder / TARGET_MAP)
+    side = math.isqrt(cells.num_rows)
+    magnitude, color, spectra, need = (
+        cells[name].to_numpy().reshape(side, side) for name in ("magnitude", "color", "relative_spectra", "need")
+    )
+    labels = [cells.schema.metadata[name].decode() for name in (b"magnitude", b"color")]
+    caption = (
+        "The target in color and magnitude; gray holds too few of its galaxies to show. Red regions have fewer spectra "
+        "than their share. Need is a region's part in the variance of the mean redshift, divided by its part in the "
+        f"target. {WANTED} ranks the galaxies to observe; spectra of them all would remove about "
+        f"{run.record['target']['gain_of_wanted_spectra']:.0%} of that variance."
+    )
+    return [Plate("target_map", caption, color_map(magnitude, color, spectra, need, labels), separable=True)]

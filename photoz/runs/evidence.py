@@ -1,0 +1,65 @@
+"""The run's files on how far to trust it: held-out estimates, weights, and where spectra are wanted."""
+
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from photoz.estimator import PhotoZ
+from photoz.formats import from_numpy, to_numpy, write_table
+from photoz.galaxies import Galaxies
+from photoz.pdf import RedshiftPDF
+from photoz.runs import run as names
+from photoz.runs.run import Run
+from photoz.runs.scores import reference_band
+from photoz.support import HeldOut
+
+MAP_CELLS = 28  # along each axis
+MIN_MAPPED = 5  # target galaxies in a cell: fewer would be noise, and the figure may be shared
+
+
+def write_evidence(model: PhotoZ, training: Galaxies, folder: Path) -> None:
+    """For a model that has just been fitted to `training`."""
+    held, pipeline = model.record_.held_out, model.pipeline
+    galaxies = training.take(held.rows)
+    columns = {"row": held.rows, "z_spec": held.z_spec, "z_phot": held.z_phot, "weight": held.weight}
+    columns |= pipeline.flags(galaxies, pipeline.features.magnitudes(galaxies)[0], held.pdf)
+    table = pa.table({name: from_numpy(v) for name, v in (columns | {"z_quantiles": held.pdf.quantiles}).items()})
+    pq.write_table(table, folder / names.HELD_OUT, use_dictionary=False, write_statistics=False)
+    if (outlook := model.outlook_) is None:
+        return
+    ids = {} if training.ids is None else {model.schema.id: training.ids}
+    write_table(pa.table({"row": np.arange(len(training))} | ids | {"weight": model.weights_}), folder / names.WEIGHTS)
+    write_table(outlook.wanted, folder / names.WANTED)
+    known = pipeline.features.magnitudes(training)[0]
+    if len(known) > 1:
+        cells = _color_map(known, outlook.mags, outlook.need, reference_band(training), model.schema.bands)
+        pq.write_table(cells, folder / names.TARGET_MAP)
+
+
+def read_held_out(run: Run) -> tuple[HeldOut, pa.Table]:
+    """The held-out estimates, and their table, which also has their flags."""
+    table = pq.read_table(run.file(names.HELD_OUT))
+    rows, z_spec, z_phot, quantiles, weight = (
+        to_numpy(table[name]) for name in ("row", "z_spec", "z_phot", "z_quantiles", "weight")
+    )
+    return HeldOut(rows, z_spec, z_phot, RedshiftPDF(quantiles), weight), table
+
+
+def _color_map(known: np.ndarray, target: np.ndarray, need: np.ndarray, band: int, bands: tuple[str, ...]) -> pa.Table:
+    """One row for each cell of a grid in one magnitude and one color. The metadata name the axes."""
+    blue = max(band - 2, 0)
+    red = max(band, blue + 1)
+    ours, theirs = (np.column_stack([mags[band], mags[blue] - mags[red]]) for mags in (known, target))
+    low, high = np.quantile(theirs, [0.002, 0.998], axis=0)
+    edges = np.linspace(low, high + 1e-3, MAP_CELLS + 1).T
+    spectra, galaxies, total = (
+        np.histogramdd(points, list(edges), weights=weights)[0].ravel()
+        for points, weights in ((ours, None), (theirs, None), (theirs, need))
+    )
+    magnitude, color = np.meshgrid(*(edges[:, 1:] + edges[:, :-1]) / 2, indexing="ij")
+    shown = np.where(galaxies >= MIN_MAPPED, galaxies, np.nan)
+    columns = {"magnitude": magnitude.ravel(), "color": color.ravel(), "need": total / shown}
+    columns["relative_spectra"] = spectra / len(ours) / (shown / len(theirs))
+    return pa.table(columns, metadata={"magnitude": bands[band], "color": f"{bands[blue]} − {bands[red]}"})

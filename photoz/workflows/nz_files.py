@@ -1,0 +1,61 @@
+"""The folder that `photoz nz` writes."""
+
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from photoz.errors import PhotozError
+from photoz.files import atomic, remove
+from photoz.formats import write_table
+from photoz.population import Distribution
+
+FILES = ("bins.csv", "nz.csv", "nz.hdf5", "draws.hdf5", "nz.png", "nz.pdf")
+
+
+def check_output(folder: Path, overwrite: bool) -> None:
+    if not folder.exists():
+        return
+    if not folder.is_dir() or any(path.name not in FILES for path in folder.iterdir()):
+        raise PhotozError(f"{folder} exists, and holds more than `photoz nz` writes. Set output to a new folder.")
+    if any(folder.iterdir()) and not overwrite:
+        raise PhotozError(f"{folder} already exists. Set another output, or overwrite=true to replace it.")
+
+
+def write_distributions(found: list[Distribution], table: pa.Table, step: float, simulated: bool, folder: Path) -> None:
+    from photoz.plots.style import save
+    from photoz.plots.trust import redshift_distributions
+
+    density, draws = np.array([one.density for one in found]), np.array([one.draws for one in found])
+    z, error = (step * (np.arange(density.shape[1]) + 0.5)).round(8), draws.std(axis=1)
+    curves = {"z": z}
+    for number in range(len(found)):
+        curves |= {f"bin{number + 1}": density[number], f"bin{number + 1}_error": error[number]}
+    label = {"simulated": np.full(len(found), True)} if simulated else {}
+    table = pa.table(table.to_pydict() | label)
+    labels = [
+        f"{number}: mean {one.mean:.4f}" + (f" ± {one.mean_error:.4f}" if one.mean_error > 0 else ", uncorrected")
+        for number, one in enumerate(found, 1)
+    ]
+    bins, numbers = np.nonzero(np.isfinite(draws[:, :, 0]))
+    with atomic(folder.resolve()) as draft:
+        draft.mkdir()
+        write_table(table, draft / "bins.csv")
+        write_table(pa.table(curves), draft / "nz.csv")
+        _write_qp(density, step, {name: table[name].to_numpy() for name in table.column_names}, draft / "nz.hdf5")
+        if len(bins):
+            _write_qp(draws[bins, numbers], step, {"bin": bins + 1, "draw": numbers}, draft / "draws.hdf5")
+        save(redshift_distributions(z, density, error, labels), draft / "nz", simulated)
+        for name in FILES:
+            remove(folder / name)
+
+
+def _write_qp(density: np.ndarray, step: float, ancil: dict[str, np.ndarray], path: Path) -> None:
+    """(n, cells) densities as a qp ensemble of type `hist`, which holds them exactly."""
+    import h5py
+
+    with h5py.File(path, "w") as file:
+        file["meta/pdf_name"], file["meta/pdf_version"] = np.array([b"hist"]), np.array([0])
+        file["meta/bins"], file["data/pdfs"] = step * np.arange(density.shape[1] + 1)[None], density
+        for name, values in ancil.items():
+            file[f"ancil/{name}"] = values
