@@ -11,6 +11,7 @@ import pyarrow as pa
 from photoz.catalog.photometry import NEGATIVE_MARKS, NINETY_NINE, Band, equals_any, extremes
 from photoz.errors import PhotozError
 from photoz.formats import numbers, to_numpy
+from photoz.formats.arrays import allocate
 from photoz.galaxies import Galaxies
 from photoz.schema import Schema
 
@@ -49,9 +50,9 @@ def clean_features(rows: Rows, schema: Schema, counts: Counter[str]) -> Galaxies
     # Column-major, so that each band is contiguous.
     shape = (rows.table.num_rows, len(schema.bands))
     galaxies = Galaxies(
-        mags=np.empty(shape, np.float32, order="F"),
+        mags=allocate(shape[::-1], np.dtype(np.float32)).T,
         state=np.zeros(shape, np.int8, order="F"),
-        errors=np.empty(shape, np.float32, order="F") if schema.errors else None,
+        errors=allocate(shape[::-1], np.dtype(np.float32)).T if schema.errors else None,
         extra=_extra(rows, schema, counts) if schema.extra else None,
     )
     clean = partial(_clean_band, rows, schema, galaxies, _dust(rows, schema.ebv) if schema.ebv else None)

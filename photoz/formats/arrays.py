@@ -5,6 +5,7 @@ Numbers cross by their buffers, because `pa.array` and `to_numpy` import pandas,
 
 import math
 from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import TypeAlias
 
 import numpy as np
@@ -165,4 +166,21 @@ def split_records(blocks: Iterable[np.ndarray], dtype: np.dtype, fields: Sequenc
         for field, column in zip(fields, columns, strict=True):
             column[start : start + len(block)] = block[field]
         start += len(block)
+    return columns
+
+
+def split_array(records: np.ndarray, fields: Sequence[str]) -> list[np.ndarray]:
+    """`split_records` for records that are all at hand, so that each core can take a share of them."""
+    dtype, step = records.dtype, max(RECORD_BLOCK_BYTES // records.dtype.itemsize, 64)
+    columns = [allocate((len(records), *dtype[field].shape), dtype[field].base) for field in fields]
+    strided = [np.asarray(records)[field] for field in fields]
+
+    def split(starts: np.ndarray) -> None:
+        for start in starts.tolist():
+            rows = slice(start, start + step)
+            for column, values in zip(columns, strided, strict=True):
+                column[rows] = values[rows]
+
+    with ThreadPoolExecutor(pa.cpu_count()) as pool:
+        list(pool.map(split, np.array_split(np.arange(0, len(records), step), pa.cpu_count())))
     return columns

@@ -9,11 +9,12 @@ import h5py
 import numpy as np
 
 from photoz.errors import PhotozError
-from photoz.formats.arrays import RECORD_BLOCK_BYTES, Column, allocate, from_numpy, split_records
+from photoz.formats.arrays import RECORD_BLOCK_BYTES, Column, allocate, from_numpy, split_array, split_records
 from photoz.formats.astropy_header import declared_units
 from photoz.formats.options import ReadOptions
 from photoz.formats.source import Source, Stored, choose_table, spans
 
+MAPPED_ROWS = 200_000  # more than a chunk of a stream, whose memory the mapped pages would add to
 _ASTROPY_HEADER = ".__table_column_meta__"
 
 
@@ -65,6 +66,11 @@ class Hdf5Source(Source):
             for span in spans(self._rows, rows):
                 if datasets:
                     columns = [_slice(dataset, span) for dataset in datasets]
+                elif span.stop - span.start > MAPPED_ROWS and _lies_plain(node):
+                    offset = node.id.get_offset() + span.start * node.dtype.itemsize
+                    columns = split_array(
+                        np.memmap(self._path, node.dtype, "r", offset, span.stop - span.start), labels
+                    )
                 else:
                     columns = split_records(_records(node, span), node.dtype, labels, span.stop - span.start)
                 yield [from_numpy(_fixed_text(column)) for column in columns]
@@ -75,6 +81,12 @@ def _slice(dataset: h5py.Dataset, span: slice) -> np.ndarray:
     if values.size:
         dataset.read_direct(values, span)
     return values
+
+
+def _lies_plain(dataset: h5py.Dataset) -> bool:
+    """Whether the file holds the records in one stretch, byte for byte as NumPy would."""
+    same = not dataset.dtype.hasobject and dataset.id.get_type() == h5py.h5t.py_create(dataset.dtype, logical=True)
+    return same and dataset.id.get_offset() is not None and dataset.id.get_storage_size() == dataset.nbytes
 
 
 def _records(dataset: h5py.Dataset, span: slice) -> Iterator[np.ndarray]:

@@ -39,8 +39,9 @@ class ParquetSource(Source):
 
     def pieces(self, positions: list[int], rows: int | None) -> Iterator[Sequence[Column]]:
         names = [self.stored[at].name for at in positions]
-        # Buffered reads keep memory flat even when the whole file is one row group.
-        with pq.ParquetFile(self._path, pre_buffer=False, buffer_size=1 << 20 if rows else 0) as file:
+        # Buffered reads keep memory flat even when the whole file is one row group. Mapping it saves a copy.
+        access = {"buffer_size": 1 << 20} if rows else {"memory_map": True}
+        with pq.ParquetFile(self._path, pre_buffer=False, **access) as file:
             parts = file.iter_batches(rows, columns=names) if rows and file.metadata.num_rows else [file.read(names)]
             for part in parts:
                 yield [part[label] for label in names]

@@ -295,3 +295,19 @@ print({"pandas", "astropy", "h5py"} & set(sys.modules))
 """
     command = [sys.executable, "-c", script, folder / "a.parquet", tmp_path / "b.parquet"]
     assert subprocess.run(command, capture_output=True, text=True, check=True).stdout == "set()\n"
+
+
+@pytest.mark.parametrize("storage", [{}, {"compression": "gzip"}])
+def test_mapped_hdf5_records_equal_h5pys(tmp_path, monkeypatch, storage):
+    from photoz.formats import hdf5
+
+    kind = np.dtype([("name", "S3"), ("id", ">i8"), ("flux", "<f4", (2,)), ("good", "?")], align=True)
+    records, rng = np.zeros(50_001, kind), np.random.default_rng(0)
+    records["name"], records["id"], records["flux"] = b"ab", 2**62 + np.arange(50_001), rng.random((50_001, 2))
+    with h5py.File(tmp_path / "a.h5", "w", userblock_size=512) as file:
+        assert hdf5._lies_plain(file.create_dataset("table", data=records, **storage)) == (not storage)
+    source = open_table(tmp_path / "a.h5")
+    expected = source.read()
+    monkeypatch.setattr(hdf5, "MAPPED_ROWS", 0)
+    assert source.read().equals(expected) and pa.concat_tables(source.chunks(None, 20_000)).equals(expected)
+    np.testing.assert_array_equal(expected["flux.1"], records["flux"][:, 1])
