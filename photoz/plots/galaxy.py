@@ -37,7 +37,7 @@ def galaxy_story(
     labels = ["this galaxy", *["not detected"] * len(limits), *["training neighbors"] * len(near)]
     legend(left, [own[0], *limits, *near], labels, "lower right")
     left.invert_yaxis()
-    left.set(ylabel="Magnitude", title="Photometry")
+    left.set(ylabel="magnitude", title="Photometry")
     _name_ticks(left, list(photometry), 2.4)
 
     steps, step_errors = np.array(list(contributions.values())).T
@@ -48,7 +48,7 @@ def galaxy_story(
     right.use_sticky_edges = False
     right.margins(y=0.4)
     legend(right, lines, ["mean galaxy", "z_phot"], "upper left" if ends[-1] < baseline else "lower right")
-    right.set(ylabel="Redshift", title="What each band contributed")
+    right.set(ylabel="redshift", title="What each band contributed")
     _name_ticks(right, list(contributions), 2.4)
 
     edges, density = pdf
@@ -60,7 +60,7 @@ def galaxy_story(
         (marks["neighbors' z_spec"],) = middle.plot(
             neighbor_z, 0 * neighbor_z, "|", color=RED, markersize=10, clip_on=False
         )
-    middle.set(xlabel="Redshift", ylabel="Probability density", title="Redshift PDF", ylim=(0, 1.35 * density.max()))
+    middle.set(xlabel="redshift", ylabel="p(z)", title="Redshift PDF", ylim=(0, 1.35 * density.max()))
     legend(middle, list(marks.values()), list(marks))
     return figure
 

@@ -55,9 +55,9 @@ def _search(axes: Axes, trials: Rows) -> None:
         axes.set_xlabel("trial")
         axes.locator_params("x", integer=True)
     marks = axes.plot(x, rmse, "o", color=BLUE, ms=2.5) + axes.plot(x[chosen], rmse[chosen], "D-", color=RED, lw=1)
-    top = min(rmse.max(), 2 * np.median(rmse))  # a diverged candidate would flatten the rest
+    top = rmse[rmse <= 2 * np.median(rmse)].max()  # a diverged candidate would flatten the rest
     if span := top - rmse.min():
-        axes.set_ylim(rmse.min() - 0.08 * span, top + 0.25 * span)
+        axes.set_ylim(rmse.min() - 0.08 * span, top + 0.3 * span)
     beyond = np.count_nonzero(rmse > axes.get_ylim()[1])
     legend(axes, marks, ["candidates" + f" ({beyond} above the axes)" * bool(beyond), "chosen"])
     axes.set(ylabel="hold-out RMSE", title="Search")

@@ -3,7 +3,7 @@
 from photoz.plots.accuracy import accuracy
 from photoz.report import scores
 from photoz.report.parts import Block, Details, Plate, Section
-from photoz.report.tables import Cell, Number, Table
+from photoz.report.tables import Number, Table
 from photoz.runs.leaderboard import Leaderboard
 
 BINNED = ("rmse", "nmad", "bias", "outliers_015", "coverage_68", "coverage_95")
@@ -27,7 +27,7 @@ def section(board: Leaderboard) -> Section:
 
 
 def _bins(board: Leaderboard, name: str, quantity: str) -> Table:
-    rows: list[list[Cell]] = [
+    rows = [
         [Number(row["low"], ".3f"), Number(row["high"], ".3f"), Number(row["count"], ",")] + scores.numbers(row, BINNED)
         for row in board.runs[0].record[name]
     ]

@@ -6,8 +6,8 @@ from photoz.formats import to_numpy
 from photoz.pdf import RedshiftPDF
 from photoz.plots.calibration import calibration
 from photoz.report import scores
-from photoz.report.parts import Block, Plate, Section
-from photoz.report.tables import Table
+from photoz.report.parts import Block, Plate, Section, folded_if_long
+from photoz.report.tables import Cell, Table
 from photoz.runs.leaderboard import Leaderboard
 
 SHOWN = ("cde_loss", "crps", "pit_ks", "coverage_68", "coverage_95")
@@ -29,7 +29,10 @@ def section(board: Leaderboard) -> Section:
     )
     blocks: list[Block] = [Plate("calibration", caption, figure, separable=True)]
     if len(board.runs) > 1:
-        rows = [[entry.name, *scores.numbers(entry.scores, SHOWN)] for entry in board.entries if entry.run]
+        rows: list[list[Cell]] = [
+            [entry.name, *scores.numbers(entry.scores, SHOWN)] for entry in board.entries if entry.run
+        ]
         caption = "Every run's PDFs on the test rows. Lower is better for the first three."
-        blocks.append(Table("pdf_scores", caption, ["run", *scores.labels(SHOWN)], rows))
+        every = Table("pdf_scores", caption, ["run", *scores.labels(SHOWN)], rows)
+        blocks.append(folded_if_long("Every run's PDF scores", every))
     return Section("Calibration", blocks)

@@ -24,7 +24,7 @@ Explained = Mapping[str, Explanations]  # by run name
 def section(board: Leaderboard) -> Section:
     found = {run.name: own for run in board.runs if (own := read_explanations(run.folder))}
     missing = [run.name for run in board.runs if run.name not in found]
-    remedy = [f"Not explained yet: {', '.join(missing)}. Run photoz evaluate on this folder."] * bool(missing)
+    remedy = [f"Not explained yet: {findings.listed(missing)}. Run photoz evaluate on this folder."] if missing else []
     if not found:
         return Section("Explanations", remedy)
     featured = _featured(board, found)
@@ -71,7 +71,7 @@ def _featured(board: Leaderboard, found: Explained) -> Explained:
 
 def _trees_and_network(found: Explained) -> Explained:
     """The best run of each kind, preferring trees that have SHAP values; nothing unless both kinds are there."""
-    pair = {}
+    pair: dict[str, Explanations] = {}
     for methods in NATIVE.values():
         names = [name for method in methods for name, own in found.items() if method in own.ranking("band")]
         pair |= {name: found[name] for name in names[:1]}

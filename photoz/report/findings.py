@@ -8,6 +8,7 @@ from photoz.explain.estimates import Ranking
 
 CLEAR = 2  # standard errors
 TOP = 3
+NAMED = 4  # in one sentence
 
 
 def sentences(found: Mapping[str, Explanations], pair: Mapping[str, Explanations], named: bool) -> Iterator[str]:
@@ -31,6 +32,8 @@ def sentences(found: Mapping[str, Explanations], pair: Mapping[str, Explanations
 
 
 def listed(names: Sequence[str]) -> str:
+    if len(names) > NAMED:
+        names = [*names[: NAMED - 1], f"{len(names) - NAMED + 1} others"]
     return f"{', '.join(names[:-1])} and {names[-1]}" if len(names) > 1 else names[0]
 
 

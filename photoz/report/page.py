@@ -13,14 +13,25 @@ from photoz import __version__
 from photoz.errors import PhotozError
 from photoz.files import atomic
 from photoz.plots.style import CELL, DPI, save
-from photoz.report import accuracy, calibration, data, explanations, paper, reproduction, scores, training, verdict
+from photoz.report import (
+    accuracy,
+    calibration,
+    data,
+    explanations,
+    paper,
+    reproduction,
+    scores,
+    training,
+    trust,
+    verdict,
+)
 from photoz.report.parts import Block, Details, Plate, Saved, Section
 from photoz.report.tables import Table, write_tables
 from photoz.runs.leaderboard import Leaderboard
 from photoz.runs.run import FIGURES, RECORD, REPORT, TABLES
 
 # In the page's order. Each module has `section(board) -> Section`.
-SECTIONS = (verdict, accuracy, calibration, explanations, training, data, reproduction)
+SECTIONS = (verdict, accuracy, calibration, trust, explanations, training, data, reproduction)
 SIGNATURE = b'<meta name="generator" content="photoz'
 CLAIM = ".report"  # in a folder that is not a run: the report's figures and tables here are photoz's own
 

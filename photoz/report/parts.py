@@ -7,6 +7,8 @@ from matplotlib.figure import Figure
 
 from photoz.report.tables import Table
 
+LONG = 8  # lines
+
 
 @dataclass(frozen=True)
 class Plate:
@@ -65,3 +67,8 @@ class Section:
 
     title: str
     blocks: Sequence[Block]
+
+
+def folded_if_long(summary: str, block: Table | Bullets) -> Block:
+    lines = block.rows if isinstance(block, Table) else block.items
+    return Details(summary, [block]) if len(lines) > LONG else block

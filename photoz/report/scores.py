@@ -64,11 +64,10 @@ def entry_table(board: Leaderboard, meanings: bool = True) -> Table:
 def _ranking(name: str, caption: str, board: Leaderboard) -> Table:
     shown = ("rmse", "nmad", "outliers_015", "cde_loss")
     header = ["run", "val. RMSE", *labels(shown), *(f"{label} difference" for label in labels(COMPARED))]
-    rows: list[list[Cell]] = [
-        [entry.name, Number(entry.validation_rmse), *numbers(entry.scores, shown)]
-        + [_difference(entry, metric) if entry.versus else "" for metric in COMPARED]
-        for entry in board.entries
-    ]
+    rows: list[list[Cell]] = []
+    for entry in board.entries:
+        paired: list[Cell] = [_difference(entry, metric) if entry.versus else "" for metric in COMPARED]
+        rows.append([entry.name, Number(entry.validation_rmse), *numbers(entry.scores, shown), *paired])
     return Table(name, caption, header, rows)
 
 

@@ -75,7 +75,7 @@ def align(rows: Sequence[Sequence[str]], right: Sequence[bool] | None = None) ->
     """Columns padded to one width. `right` says which lean right: by default all but the first."""
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     sides = [str.rjust if leans else str.ljust for leans in right or range(len(widths))]
-    lines = ("  ".join(side(*pair) for side, *pair in zip(sides, row, widths, strict=True)) for row in rows)
+    lines = ("  ".join(side(cell, width) for side, cell, width in zip(sides, row, widths, strict=True)) for row in rows)
     return "\n".join(line.rstrip() for line in lines)
 
 

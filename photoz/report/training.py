@@ -2,7 +2,7 @@
 
 from photoz.plots.training import training
 from photoz.report import scores
-from photoz.report.parts import Block, Bullets, Plate, Section
+from photoz.report.parts import Block, Bullets, Plate, Section, folded_if_long
 from photoz.runs.leaderboard import Leaderboard
 from photoz.runs.run import CURVES, TRIALS
 
@@ -16,5 +16,5 @@ def section(board: Leaderboard) -> Section:
         blocks.append(Plate("training", caption, training(curves, trials), separable=True))
     named = len(board.runs) > 1
     if notes := [f"{run.name}: " * named + note for run in board.runs for note in run.record["notes"]]:
-        blocks.append(Bullets(notes))
+        blocks.append(folded_if_long("Searches and approximations, run by run", Bullets(notes)))
     return Section("Training", blocks)

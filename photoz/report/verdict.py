@@ -11,7 +11,6 @@ from photoz.report.parts import Block, Caution, Plate, Section, Tiles
 from photoz.report.tables import Number
 from photoz.runs.leaderboard import COMPARED, Entry, Leaderboard
 
-NAMED = 4  # runs in one sentence
 AGAINST = {1: "is clearly below", 0: "cannot be told from", -1: "is clearly above"}
 
 
@@ -53,8 +52,7 @@ def _rivals(board: Leaderboard) -> Iterator[str]:
     clauses = []
     for sign, words in AGAINST.items():
         if names := [entry.name for entry in board.entries[1:] if _sign(entry) == sign]:
-            named = names if len(names) <= NAMED else [*names[: NAMED - 1], f"{len(names) - NAMED + 1} others"]
-            clauses.append(f"{words} that of {findings.listed(named)}")
+            clauses.append(f"{words} that of {findings.listed(names)}")
     if clauses:
         yield f"Its RMSE {'; it '.join(clauses)}."
     if part := board.on_baseline_rows:
@@ -81,7 +79,7 @@ def _calibration(best: Entry, rows: int) -> str:
     parts = []
     for name in ("coverage_68", "coverage_95"):
         excess = best.scores[name] - _stated(name)
-        judged = f"{'slightly ' * (abs(excess) < 0.02)}too {'wide' if excess > 0 else 'narrow'}"
+        judged = f"{'slightly ' * (abs(excess) < 0.03)}too {'wide' if excess > 0 else 'narrow'}"
         judged = "as they should" if abs(excess) <= _noise(name, rows) else f"so they are {judged}"
         parts.append(f"{_stated(name):.0%} intervals hold {best.scores[name]:.1%} of the true redshifts, {judged}")
     return f"Its {parts[0]}; its {parts[1].replace(' of the true redshifts', '')}."

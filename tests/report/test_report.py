@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from PIL import Image
 
 from photoz.errors import PhotozError
 from photoz.explain import read_explanations
@@ -34,7 +35,7 @@ def bare(train, sdss, tmp_path_factory):
     """A sweep without reports: two runs, one of them searched, on galaxies declared simulated, with a baseline."""
     folder = tmp_path_factory.mktemp("bare")
     table = sdss[:400].assign(z_old=(sdss.z * 2).mask(sdss.index % 2 == 0))
-    settings = ["search=none,random", "search.candidates=2", "search.folds=1", "catalog.simulated=true"]
+    settings = ["search=none,random", "search.candidates=3", "search.folds=1", "catalog.simulated=true"]
     outcome = train(folder, "-m", *settings, "catalog.baseline=z_old", *SMALL, table=table)
     assert outcome.code == 0 and "Report" not in outcome.out, outcome.err
     assert not [*folder.rglob("*.html"), *folder.rglob("*.png"), *folder.rglob("importances.csv")]
@@ -97,6 +98,7 @@ def test_evaluate_adds_what_report_false_left_out(bare, cli, tmp_path):
     text = words(folder / "report.html")
     assert "Not explained yet: 0_lgbm_full" in text and "no galaxy here is real" in text
     assert "its RMSE is clearly below the baseline's" in text
+    assert outcome.err.count("failed") == 1 and "A random search of" in text
     assert "Simulated data" in (folder / "tables/counts.tex").read_text()
 
 
@@ -128,8 +130,11 @@ def test_the_smallest_run_has_a_report(train, sdss, tmp_path):
     assert "failed" not in outcome.err and outcome.out.endswith(f"Report: {tmp_path}/report.html\n"), outcome.err
 
 
-def test_runs_on_different_rows_are_shown_apart(train, bare, tmp_path):
+def test_a_folders_page_holds_the_papers_figures_and_shows_other_rows_apart(train, bare, tmp_path):
     shutil.copytree(bare / "0_lgbm_full", tmp_path / "first")
+    (tmp_path / "figures").mkdir()
+    Image.new("RGB", (1400, 500)).save(tmp_path / "figures/paper_1_sky.png")
+    assert "Figure 1: sky" in words(write_report(tmp_path))
     train(tmp_path / "second", *SMALL)
     text = words(write_report(tmp_path))
     assert "scores from different groups cannot be compared" in text and "difference" not in text.split("Group 2")[1]
