@@ -2,9 +2,9 @@
 
 import json
 import logging
+import sys
 import time
 from collections.abc import Sequence
-from importlib import metadata
 from typing import Any
 
 import pytorch_lightning as pl
@@ -12,7 +12,6 @@ import torch
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
 
-from photoz import __version__
 from photoz.files import atomic
 from photoz.models.resuming import ResumableFit
 
@@ -28,7 +27,8 @@ class Checkpoint(pl.Callback):
     def __init__(self, fit: ResumableFit, module: pl.LightningModule, device: torch.device, max_epochs: int) -> None:
         self.fit, self.module, self.device, self.path = fit, module, device, fit.next_path()
         shapes = [(name, tuple(tensor.shape)) for name, tensor in module.state_dict().items()]
-        self.key = repr((fit.key, __version__, metadata.version("torch"), device.type, max_epochs, shapes))
+        versions = sys.modules["photoz"].__version__, str(torch.__version__)  # photoz itself imports this layer
+        self.key = repr((fit.key, versions, device.type, max_epochs, shapes))
         self.first_step = len(fit.curve)
         self.started = self.saved_at = time.monotonic()
         self.epoch, self.finished = 0, False

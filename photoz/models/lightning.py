@@ -5,6 +5,7 @@ import signal
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from typing import Any
 
 import numpy as np
 import pytorch_lightning as pl
@@ -95,7 +96,7 @@ def train(module: pl.LightningModule, batches: object, device: torch.device, max
             # Without this, a SLURM job with several tasks is taken for distributed training.
             plugins=[LightningEnvironment()],
         )
-        epochs = trainer.fit_loop.epoch_progress.current
+        epochs: Any = trainer.fit_loop.epoch_progress.current
         epochs.processed = epochs.completed = done
         try:
             trainer.fit(module, batches)

@@ -4,16 +4,16 @@ from collections.abc import Callable, Sequence
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, RegressorMixin
 
 from photoz.errors import PhotozError
 from photoz.models.dense import DenseNetwork, blockwise, soft_clip
+from photoz.models.regressor import LightRegressor
 from photoz.progress import OnStep
 
 STOPPING_SHARE = 0.1
 
 
-class MLP(RegressorMixin, BaseEstimator):
+class MLP(LightRegressor):
     """[features:128:64:32:1] with Linear, ReLU, BatchNorm and Dropout in each block, and a sigmoid output.
 
     Trains until the validation loss has not improved for `patience` epochs and restores the best weights. With

@@ -10,6 +10,7 @@ import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
+import photoz
 from photoz.models import gradients
 from photoz.models.mlp import MLP
 from photoz.models.pdfnet import PDFNet
@@ -21,8 +22,8 @@ MODELS = {
 }
 
 
-def rows(count, seed=0):
-    rng = np.random.default_rng(seed)
+def rows(count):
+    rng = np.random.default_rng(0)
     X = rng.normal(size=(count, 3)).astype(np.float32)
     return X, 1.5 + np.tanh(X[:, 0] - X[:, 1] / 2, dtype=float) + rng.normal(0, 0.03, count)
 
@@ -121,12 +122,17 @@ class TensorFloat(TorchDispatchMode):
         return operation(*args, **kwargs or {})
 
 
-@pytest.mark.parametrize("name", MODELS)
-def test_tf32_in_the_training_pass_costs_no_accuracy(name, monkeypatch):
-    X, z = rows(2000, 1)
+@pytest.mark.parametrize("model", [MLP(max_epochs=12), PDFNet(members=5, hidden=[32, 32], effort=0.3)], ids=MODELS)
+def test_tf32_in_the_training_pass_costs_no_accuracy(model, columns, monkeypatch):
+    """On real magnitudes and all their colors, whose narrow directions are where rounding could hurt."""
+    galaxies = photoz.sample().dropna().sample(frac=1, random_state=0)
+    mags, z = galaxies[columns["mags"]].to_numpy(np.float32), galaxies.z.to_numpy()
+    blue, red = np.triu_indices(mags.shape[1], 1)
+    X = np.hstack([mags, mags[:, blue] - mags[:, red]])
 
     def rmse():
-        return np.sqrt(np.mean((MODELS[name]().fit(*rows(400)).predict(X) - z) ** 2))
+        fitted = model.set_params(device="cpu").fit(X[:1000], z[:1000])
+        return np.sqrt(np.mean((fitted.predict(X[1000:]) - z[1000:]) ** 2))
 
     def rounded(*arguments, plain=gradients.Gradients._plain):
         with TensorFloat():
@@ -134,7 +140,7 @@ def test_tf32_in_the_training_pass_costs_no_accuracy(name, monkeypatch):
 
     exact = rmse()
     monkeypatch.setattr(gradients.Gradients, "_plain", rounded)
-    assert 0 < abs(rmse() / exact - 1) < 0.02
+    assert exact < 0.025 and 0 < abs(rmse() / exact - 1) < 0.02
 
 
 @pytest.mark.parametrize("error", [torch.OutOfMemoryError, torch.AcceleratorError])
