@@ -33,12 +33,12 @@ class Budget:
             return max(1, round(effort * share * sized(table)))
 
         batch_size = 32 * round(sized({100: 32, 1500: 128, 8000: 128, 25_000: 256, 50_000: 448, 10**6: 1024}) / 32)
-        epochs = {100: 7, 500: 21, 1500: 42, 8000: 56, 25_000: 28, 50_000: 49, 10**6: 210}
+        epochs = {100: 7, 500: 21, 1500: 42, 8000: 56, 25_000: 28, 50_000: 56, 10**6: 210}
         return cls(
             batch_size=batch_size,
             cycles=tuple(count(epochs, share / 7) for share in (1, 2, 4)),
             dropout=sized({1500: 0.04, 6000: 0.025, 20_000: 0.005, 10**5: 1e-4}),
             decay_per_step=min(batch_size / (MEMORY_PASSES * rows), 0.004),
             synthetic_rows=count({100: 3000, 1500: 50_000, 25_000: 60_000, 50_000: 100_000, 10**6: 600_000}),
-            student_epochs=count({100: 6, 1500: 32, 25_000: 32, 50_000: 64, 10**6: 400}),
+            student_epochs=count({100: 6, 1500: 32, 25_000: 32, 50_000: 80, 10**6: 400}),
         )
