@@ -1,6 +1,6 @@
 """The tables of the peer benchmark, from the results that peers.py keeps."""
 
-from tables import markdown_table
+from benchmarks.tables import markdown_table
 
 ACCURACY = {"cde_loss": ("CDE loss", ".2f"), "crps": ("CRPS", ".5f"), "rmse": ("RMSE", ".4f"), "nmad": ("NMAD", ".4f")}
 CALIBRATION = {
@@ -24,7 +24,7 @@ def peer_tables(results: list[dict]) -> dict[str, str]:
         "peers-calibration": [_names(r) | _cells(r, CALIBRATION) for r in full],
         "peers-fifths": [_names(r) | _fifths(r) for r in ours],
         "peers-learning-curve": [_curve(r, peers[r["set"]]) for r in curve],
-        "peers-times": [_names(r) | _times(r) for r in full],
+        "peers-times": [_names(r) | _times(r, peers[r["set"]]) for r in full if r["timed"]],
     }
     return {name: markdown_table(rows) for name, rows in tables.items() if rows}
 
@@ -64,6 +64,10 @@ def _curve(result: dict, peers: list[dict]) -> dict[str, str]:
     return size | _cells(result, ACCURACY) | best
 
 
-def _times(result: dict) -> dict[str, str]:
+def _times(result: dict, peers: list[dict]) -> dict[str, str]:
     rate = result["test_rows"] / result["predict_seconds"]
-    return {"Fit, CPU s": f"{result['fit_seconds']:.1f}", "Galaxies a CPU s, to a qp file": f"{rate:,.0f}"}
+    cells = {"Fit, CPU s": f"{result['fit_seconds']:.1f}", "Galaxies a CPU s, to a qp file": f"{rate:,.0f}"}
+    for peer in peers:
+        if peer["method"] == "flexzboost" and peer["timed"]:
+            cells["Fit, over FlexZBoost's"] = f"{result['fit_seconds'] / peer['fit_seconds']:.2f}"
+    return cells

@@ -2,11 +2,14 @@
 
     python -m venv rail
     rail/bin/pip install pz-rail-base pz-rail-flexzboost pz-rail-sklearn pz-rail-gpz-v1 pz-rail-dnf pyarrow
-    python benchmarks/peers.py FOLDER --rail-python rail/bin/python
+    python -m benchmarks.peers [FOLDER] --rail-python rail/bin/python [--timed]
 
-FOLDER holds NAME_train.parquet and NAME_test.parquet with the columns mag_<band> (blue to red), err_<band> and z.
+FOLDER, by default $PHOTOZ_DATA/benchmarks, holds NAME_train.parquet and NAME_test.parquet with the columns mag_<band>
+(blue to red), err_<band> and z.
+
 Each method runs alone on one thread, and is scored from the qp file that it writes. Finished results are kept, and are
-run again only if the data, or the code that made them, has changed. The tables show every kept result for this data.
+run again only if the data, or the code that made them, has changed. The tables show every kept result for this data,
+but the times only of those made with --timed, which is for an otherwise idle machine.
 """
 
 import argparse
@@ -24,9 +27,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import qp
-from grid_scores import GRID_POINTS, grid_scores, point_scores
-from peer_tables import peer_tables
-from tables import PAGE, splice
+
+from benchmarks.grid_scores import GRID_POINTS, grid_scores, point_scores
+from benchmarks.peer_tables import peer_tables
+from benchmarks.tables import PAGE, splice
 
 HERE = Path(__file__).resolve().parent
 MODELS = ["pdfnet", "lgbm_distilled", "lgbm"]
@@ -97,7 +101,9 @@ def measure(split: Split, method: str, share: float, python: Path, script: Path)
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("folder", type=Path)
+    data = os.environ.get("PHOTOZ_DATA")
+    parser.add_argument("folder", type=Path, nargs="?" if data else None, default=data and Path(data, "benchmarks"))
+    parser.add_argument("--timed", action="store_true", help="publish the times of these runs")
     parser.add_argument("--rail-python", type=Path, help="the interpreter that has RAIL")
     parser.add_argument("--sets", nargs="*", help="those to run (default: all; no name: only rebuild the tables)")
     parser.add_argument("--models", nargs="*", default=MODELS, help="any of conf/model (default: %(default)s)")
@@ -129,15 +135,17 @@ def main() -> None:
         for method, share, python, script, sources in runs if args.sets is None or split.name in args.sets else []:
             code = fingerprint([script, HERE / "grid_scores.py", *sources])
             path = kept / f"{'rail' if script == theirs else 'photoz'}-{method}-{share:g}.json"
-            if path.exists() and json.loads(path.read_text())["code"] == code:
+            before = json.loads(path.read_text()) if path.exists() else {}
+            if before.get("code") == code and (before["timed"] or not args.timed):
                 continue
             print(f"{split.name}: {method}, {share:.0%} of the spectra", flush=True)
             path.unlink(missing_ok=True)
             if (result := measure(split, method, share, python.absolute(), script)) is None:
                 failed.append(f"{method} on {split.name}")
                 continue
+            result |= {"peer": script == theirs, "code": code, "timed": args.timed}
             kept.mkdir(parents=True, exist_ok=True)
-            path.with_suffix(".part").write_text(json.dumps(result | {"peer": script == theirs, "code": code}))
+            path.with_suffix(".part").write_text(json.dumps(result))
             path.with_suffix(".part").replace(path)
         results += [json.loads(path.read_text()) for path in sorted(kept.glob("*.json"))]
 

@@ -16,7 +16,15 @@ from photoz import PhotoZ
 from photoz.formats.qp import open_qp_writer
 
 # What photoz and torch load on first use. Times leave imports out, as they do for RAIL.
-LAZY_IMPORTS = ["h5py", "lightgbm", "sklearn.ensemble", "scipy.stats", "pytorch_lightning", "torch._dynamo"]
+LAZY_IMPORTS = [
+    "h5py",
+    "lightgbm",
+    "sklearn.linear_model",
+    "sklearn.impute",
+    "scipy.stats",
+    "pytorch_lightning",
+    "torch._dynamo",
+]
 
 
 def main(job: dict) -> None:
