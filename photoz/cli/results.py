@@ -13,6 +13,8 @@ from photoz.runs.run import REPORT
 
 def print_run(run: Run) -> None:
     print_boards([Leaderboard.of([run])])
+    if run.record["target"]:
+        print(f"\n{_target_text(run)}")
     print(f"Run: {shown(run.folder)}")
     if (run.folder / REPORT).is_file():
         print_report(run.folder / REPORT)
@@ -48,3 +50,11 @@ def board_text(board: Leaderboard) -> str:
 def shown(path: Path) -> Path:
     """A path as the user would type it from here."""
     return path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
+
+
+def _target_text(run: Run) -> str:
+    from photoz.report import trust  # loads matplotlib
+
+    table = trust.expectation(run, "")
+    facts = [f"{label.capitalize()}: {value} {whole}" for label, value, whole in trust.tiles(run)[2:]]
+    return "\n".join([table.caption, as_text(table), *facts, *trust.cautions(run)])

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+import photoz
 from photoz.errors import PhotozError
 from photoz.explain import read_explanations
 from photoz.report import calibration, verdict, write_report
@@ -172,3 +173,12 @@ def test_commands_join_into_a_sweep_only_if_they_fill_its_grid():
     assert shlex.split(joined(commands))[2:] == ["-m", "model=lgbm,mlp", "catalog.mags=[u, g]", "seed=0,1"]
     assert joined(commands[:3]).splitlines() == commands[:3]
     assert joined(commands[:1]) == commands[0]
+
+
+def test_a_run_with_a_target_prints_and_reports_the_accuracy_to_expect(train, tmp_path):
+    everything = photoz.sample()
+    everything[everything.mag_r > 17].drop(columns="z").to_parquet(tmp_path / "faint.parquet")
+    outcome = train(tmp_path / "run", f"catalog.target={tmp_path}/faint.parquet", "report=true", *SMALL)
+    expected = f"{find_runs(tmp_path)[0].record['target']['expected']['rmse']:.4f}"
+    assert expected in outcome.out.partition("Accuracy on the target")[2] and "Effective sample size" in outcome.out
+    assert expected in words(tmp_path / "run/report.html") and (tmp_path / "run/figures/target_map.pdf").is_file()
