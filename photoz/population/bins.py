@@ -13,9 +13,7 @@ MAX_BINS = 100
 
 
 def checked_edges(edges: Any) -> np.ndarray:
-    numbers = isinstance(edges, list | tuple | np.ndarray) and all(
-        np.isreal(edge) and np.isscalar(edge) for edge in edges
-    )
+    numbers = isinstance(edges, list | tuple | np.ndarray) and all(isinstance(edge, int | float) for edge in edges)
     if not (numbers and 2 <= len(edges) <= MAX_BINS + 1 and edges[0] >= 0 and (np.diff(edges) > 0).all()):
         raise PhotozError(f"edges is {edges!r}. Give 2 to {MAX_BINS + 1} increasing redshifts, such as [0.2,0.4,0.6].")
     return np.array(edges, dtype=float)
@@ -33,7 +31,7 @@ def equal_count_edges(chunks: Iterable[np.ndarray], bins: int) -> np.ndarray:
     cells = np.searchsorted(np.cumsum(counts), counts.sum() * np.arange(1, bins) / bins)
     if len(np.unique(cells)) < len(cells):
         raise PhotozError(f"Too many galaxies share one z_phot for {bins} equal bins. Lower `bins`, or give `edges`.")
-    return np.concatenate([[0], (cells + 1) * RESOLUTION, [np.inf]])
+    return np.concatenate([[0], ((cells + 1) * RESOLUTION).round(8), [np.inf]])
 
 
 def bin_of(z_phot: np.ndarray, edges: np.ndarray) -> np.ndarray:

@@ -1,7 +1,8 @@
 """A bin's n(z): its stacked PDFs, corrected by what held-out training galaxies in the same bin show of their errors.
 
-The mean is that of the PDFs plus the weighted mean of (z_spec - the PDF's mean) over the held-out galaxies. It is right
-if either the PDFs or the weights are, and its error is that of the correction: the finite training set.
+The mean is that of the PDFs plus the weighted mean of (z_spec - the PDF's mean) over the held-out galaxies, shrunk
+by b^2 / (b^2 + error^2). With many spectra it is right if either the PDFs or the weights are, and its error is that of
+the correction: the finite training set.
 """
 
 from dataclasses import dataclass
@@ -16,6 +17,7 @@ from photoz.support import HeldOut
 DRAWS = 200
 MIN_SPECTRA = 10  # effective ones; fewer can neither correct a bin nor say how wrong it is
 MIN_RIPPLE = 0.05  # the stack is never taken to be closer than this to the truth in a cell
+SMOOTHING = 0.35  # of the correction to the shape, in widths of a typical PDF's 68% interval
 TILT_PENALTY = 0.02  # keeps the tilt finite when the bin lies beyond all its spectra
 
 
@@ -51,7 +53,8 @@ def distributions(stack: Stack, held: HeldOut, seed: int = 0) -> list[Distributi
 def _correct(stack: Stack, number: int, held: HeldOut, cells: int, rng: np.random.Generator) -> Distribution:
     total, step, masses = stack.total[number], stack.step, stack.masses(number, cells)
     stacked_mean = stack.mean_sum[number] / total
-    share = _tilt(held, stack.trait_sums[number] / total) if len(held) else held.weight
+    wanted = stack.trait_sums[number] / total
+    share = _tilt(held, wanted) if len(held) else held.weight
     spectra = effective_rows(share) if len(held) else 0.0
     facts = (*stack.edges[number : number + 2].tolist(), int(stack.count[number]), len(held), spectra, stacked_mean)
     if spectra < MIN_SPECTRA:
@@ -61,20 +64,41 @@ def _correct(stack: Stack, number: int, held: HeldOut, cells: int, rng: np.rando
     bias = share @ residuals
     # Dividing by 1 - share makes it the jackknife's variance, which a few heavy rows do not shrink.
     variance = np.sum((share * (residuals - bias) / (1 - share)) ** 2) + stack.scatter[number] / total**2
-    mean, error = stacked_mean + bias, float(np.sqrt(variance))
+    # The model was fitted to these same spectra, so a correction that is small beside its error is mostly noise.
+    mean, error = stacked_mean + bias**3 / (bias**2 + variance), float(np.sqrt(variance))
 
-    # Each cell is the stack's times a factor. Its Gamma prior is as wide as the spectra scatter beyond their noise.
     expected = spectra * stacked_masses(held.pdf, share, step, cells)
     found = spectra * np.bincount(np.minimum(held.z_spec / step, cells - 1).astype(np.intp), share, cells)
-    prior = 1 / max(np.sum((found - expected) ** 2 - expected) / (expected @ expected), MIN_RIPPLE**2)
-    best = masses * (prior + found) / (prior + expected)
-    draws = masses * rng.gamma(prior + found, 1 / (prior + expected), (DRAWS, cells))
+    factor, noise = _shape_factor(found, expected, SMOOTHING * np.exp(wanted[1]) / step, rng)
+    best = masses * factor
+    draws = best * noise
     # The bin's own galaxies are a finite sample, too.
     draws = rng.gamma(draws * total**2 / stack.squares[number] + 1e-9) + 1e-9 * masses
     offsets = rng.standard_normal(DRAWS)
     means = mean + error * (offsets - offsets.mean()) / offsets.std()
     moved = np.array([_move(draw, wanted, step) for draw, wanted in zip(draws, means, strict=True)])
     return Distribution(*facts, mean, error, _move(best, mean, step) / step, moved / step)
+
+
+def _shape_factor(
+    found: np.ndarray, expected: np.ndarray, width: float, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """The (cells,) ratio of the spectra found to those expected, and (DRAWS, cells) factors of its uncertainty.
+
+    The ratio is smoothed over `width` cells, since finer spikes are the large-scale structure of the spectroscopic
+    fields, and go into the uncertainty. The prior is a Gamma about 1, as wide as the counts scatter beyond noise.
+    """
+    from scipy.signal import fftconvolve
+
+    def ripple(counts: np.ndarray) -> float:
+        return max(np.sum((found - counts) ** 2 - counts) / (counts @ counts), MIN_RIPPLE**2)
+
+    reach = int(4 * width) + 1
+    kernel = np.exp(-0.5 * (np.arange(-reach, reach + 1) / width) ** 2)
+    near, due = (1 / ripple(expected) + fftconvolve(counts, kernel, "same") for counts in (found, expected))
+    broad = fftconvolve(rng.standard_normal((DRAWS, len(found))), [kernel / np.linalg.norm(kernel)], "same", axes=1)
+    fine = ripple(expected * near / due)
+    return near / due, np.exp(broad / np.sqrt(near) - 0.5 / near) * rng.gamma(1 / fine, fine, broad.shape)
 
 
 def _tilt(held: HeldOut, wanted: np.ndarray) -> np.ndarray:

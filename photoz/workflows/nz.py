@@ -6,12 +6,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+import h5py
 import numpy as np
 import pyarrow as pa
 
 from photoz.errors import PhotozError, closest
 from photoz.estimator.saving import model_digest
-from photoz.formats import ReadOptions, numbers, open_table, read_predictions
+from photoz.formats import numbers, open_table, read_predictions
 from photoz.formats.folder import member_files
 from photoz.formats.predictions import QP_SUFFIX
 from photoz.pdf import RedshiftPDF
@@ -98,8 +99,11 @@ def nz(run_folder: Path, predictions: Path, output: Path, binning: Binning, over
 def _check_same_model(run: Run, predictions: Path) -> None:
     """Another model's errors would be a wrong correction. CSV files do not say which model made them."""
     first = member_files(predictions)[0] if predictions.is_dir() else predictions
-    options = ReadOptions(table="ancil" if first.suffix == QP_SUFFIX else None)
-    stated = {key.lower(): value for key, value in open_table(first, options).metadata.items()}
+    if first.suffix == QP_SUFFIX and first.is_file() and h5py.is_hdf5(first):
+        with h5py.File(first) as file:
+            stated = dict(file.attrs)
+    else:
+        stated = {key.lower(): value for key, value in open_table(first).metadata.items()}
     if stated.get("photoz_model") not in (None, model_digest(run.folder / MODEL)):
         raise PhotozError(f"{predictions.name} was not predicted by the model in {run.folder}. Set run to its own run.")
 
