@@ -7,6 +7,7 @@ from typing import Any, Self
 
 from photoz.configs import check_keys
 from photoz.errors import PhotozError
+from photoz.limits import MAX_BANDS, MAX_EXTRA, check_count
 
 # The AB magnitude of one unit of flux: m = zero point - 2.5 log10(flux).
 ZERO_POINTS = {"nJy": 31.4, "uJy": 23.9, "mJy": 16.4, "Jy": 8.9, "nanomaggies": 22.5, "maggies": 0.0}
@@ -112,6 +113,8 @@ class Schema:
                 "No photometry is named. Set catalog.mags=[..] or catalog.fluxes=[..], blue to red; "
                 "`photoz inspect input=FILE` suggests them."
             )
+        check_count(len(given), MAX_BANDS, "The catalog", "bands", "Average neighboring bands, or list fewer.")
+        check_count(len(self.extra), MAX_EXTRA, "catalog.extra", "columns", "List fewer.")
         if (self.order or (self.mags and self.fluxes)) and sorted(self.order) != sorted(given):
             raise PhotozError(
                 f"catalog.order must list all of catalog.mags and catalog.fluxes from blue to red: {list(given)}. "

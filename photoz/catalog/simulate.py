@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from photoz.catalog.simulate_galaxies import Population
 from photoz.errors import PhotozError
+from photoz.limits import check_table
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,9 @@ CANDIDATES = 50_000  # drawn at once. Fixed, so that a small catalogue is the st
 
 def simulate(rows: int, seed: int = 0) -> pa.Table:
     """Simulated galaxies: id, ra, dec (degrees), ebv, extinction-corrected mag_* and err_* of BANDS, and z."""
-    return pa.concat_tables(simulate_chunks(rows, seed))
+    chunks = simulate_chunks(rows, seed)
+    check_table("The simulation", rows, 5 + 2 * len(BANDS), "Ask for fewer, or write a file with `photoz simulate`.")
+    return pa.concat_tables(chunks)
 
 
 def simulate_chunks(rows: int, seed: int = 0) -> Iterator[pa.Table]:

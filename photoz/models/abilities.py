@@ -14,7 +14,7 @@ def takes(regressor: Any, argument: str) -> bool:
     folds, fit_rows  (n,) fold numbers, and the rows it may fit: it cross-fits itself, and gives out-of-sample
                      results for the rows of every fold as `held_out_quantiles_` or `held_out_`
     on_step          hears of each step's losses
-    layout, schema   what the columns of X and of the catalogue mean
+    schema           what the columns of the catalogue mean
     """
     return argument in inspect.signature(regressor.fit).parameters
 
@@ -44,13 +44,6 @@ def gives_density(regressor: Any) -> bool:
 def exports_arrays(regressor: Any) -> bool:
     """It is one of photoz's own, and `export()` and `restore(arrays)` carry its whole fitted state."""
     return type(regressor).__module__.startswith("photoz.models.") and hasattr(regressor, "export")
-
-
-def predicts_slowly(regressor: Any) -> bool:
-    """Each prediction visits stored rows or a grid of templates, or runs a committee of scikit-learn trees."""
-    return type(regressor).__name__ in ("SVR", "TemplateFit") or any(
-        hasattr(regressor, name) for name in ("kneighbors", "estimators_")
-    )
 
 
 def split_importances(fitted: Any) -> dict[str, np.ndarray]:

@@ -8,7 +8,7 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from photoz.errors import PhotozError
-from photoz.files import remove, write_json
+from photoz.files import remove, uninterrupted, write_json
 from photoz.runs.run import CONTENTS, FORMAT_VERSION, RECORD, Run
 
 LOCK = ".lock"
@@ -29,11 +29,12 @@ class Draft:
     def finish(self, record: dict[str, Any]) -> Run:
         """Replace any earlier run with the staged files, and write run.json last."""
         write_json({"format_version": FORMAT_VERSION} | record, self.scratch / RECORD)
-        for name in CONTENTS:
-            remove(self.folder / name)
-        for path in [*self.stage.iterdir(), self.scratch / RECORD]:
-            path.rename(self.folder / path.name)
-        remove(self.scratch)
+        with uninterrupted():
+            for name in CONTENTS:
+                remove(self.folder / name)
+            for path in [*self.stage.iterdir(), self.scratch / RECORD]:
+                path.rename(self.folder / path.name)
+            remove(self.scratch)
         return Run.open(self.folder)
 
 

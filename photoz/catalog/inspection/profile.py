@@ -1,5 +1,6 @@
 """What each column holds: its range, and the values that look like marks for missing data."""
 
+from collections import Counter
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -67,7 +68,7 @@ class Profile:
 
 def profile(source: Source, rows: int) -> tuple[list[Profile], bool]:
     """Profiles of the first `rows` rows, and whether those are all that the source has."""
-    names = [name for name in source.columns if source.columns.count(name) == 1]
+    names = [name for name, count in Counter(source.columns).items() if count == 1]
     rows = min(rows, max(1000, 20_000_000 // max(len(names), 1)))  # a thousand columns must fit in memory too
     table = next(source.chunks(names, rows + 1))
     return [_profile(name, table[name][:rows], source.units.get(name, "")) for name in names], len(table) <= rows
