@@ -13,7 +13,6 @@ from photoz.features.colors import color_names, fill_colors
 from photoz.features.imputation import impute, learn_imputation
 from photoz.features.limits import apply_limits, learn_limits
 from photoz.galaxies import Galaxies, State
-from photoz.layout import Layout
 from photoz.schema import Schema
 
 FIT_ROWS = 100_000  # medians, quartiles and components are settled by then
@@ -172,16 +171,6 @@ class Features:
             return np.ones(len(galaxies), dtype=bool)
         distances = [np.linalg.norm(self.scaled(galaxies.take(rows)), axis=1) for rows in _blocks(galaxies)]
         return np.concatenate(distances) <= self.arrays["radius"]
-
-    def layout(self, galaxies: Galaxies) -> Layout:
-        bands = len(self.schema.bands)
-        response = np.zeros((len(self.named_columns), bands), dtype=np.float32)
-        fill_colors(np.eye(bands, dtype=np.float32), response)
-        response = self.project(response.T / self.arrays["scale"]) - self.project(np.zeros_like(response.T))
-        errors = apply_limits(galaxies, self.arrays["limits"])[1]
-        if errors is not None:
-            errors = np.where(galaxies.state <= State.NEGATIVE, np.nan_to_num(errors.T), np.float32(0))
-        return Layout(self.columns, response, errors)
 
 
 def _fitting_sample(galaxies: Galaxies, schema: Schema, seed: int) -> Galaxies:

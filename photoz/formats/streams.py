@@ -3,7 +3,9 @@
 import codecs
 import gzip
 import io
-from collections.abc import Iterator
+import os
+import sys
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import pyarrow as pa
@@ -63,3 +65,15 @@ def _last_row_end(block: bytes) -> int:
 def open_output(path: Path) -> io.BufferedIOBase:
     """A new file, compressed if its name ends in .gz. The fastest level loses little on columns of numbers."""
     return gzip.open(path, "wb", compresslevel=1) if path.suffix.lower() == ".gz" else path.open("wb")
+
+
+def uncache(paths: Iterable[Path]) -> None:
+    """Start these files on their way to the disk, and have Linux forget what an earlier call has sent there.
+
+    A long stream then reuses a little memory instead of filling the machine's, which on a virtual one is ten times
+    slower to write to.
+    """
+    if sys.platform == "linux":
+        for path in paths:
+            with path.open("rb") as file:
+                os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)

@@ -10,7 +10,7 @@ import numpy as np
 
 from photoz.errors import PhotozError
 
-BLOCK_ROWS = 512
+BLOCK_ROWS = 1024
 DEVICE_BLOCK_ROWS = 8192  # each block costs a GPU two copies and a launch for each layer
 
 _device: ContextVar[str | None] = ContextVar("device", default=None)
@@ -35,7 +35,7 @@ class DenseNetwork:
         return x
 
     def _on_block(self, x: np.ndarray) -> np.ndarray:
-        """The same, with one pass over each hidden layer and no broadcasting, which numpy does a row at a time.
+        """The same, with one pass over each hidden layer and no broadcasting. The result is column-major.
 
         relu(x W + b) V + c = max(x W, -b) V + (b V + c), so each bias moves into the next layer's.
         """
@@ -43,14 +43,15 @@ class DenseNetwork:
             shifts = [self.biases[0].astype(float)]
             for weight, bias in zip(self.weights[1:], self.biases[1:], strict=True):
                 shifts.append(shifts[-1] @ weight + bias)
-            self._prepared[None] = [np.tile(-shift.astype(x.dtype), (BLOCK_ROWS, 1)) for shift in shifts]
+            self._prepared[None] = [np.tile(-shift.astype(x.dtype)[:, None], BLOCK_ROWS) for shift in shifts]
         *floors, last = self._prepared[None]
+        x = x.T
         for weight, floor in zip(self.weights, floors, strict=False):
-            x = x @ weight
+            x = weight.T @ x
             np.maximum(x, floor, out=x)
-        x = x @ self.weights[-1]
+        x = self.weights[-1].T @ x
         x -= last
-        return x
+        return x.T
 
     def _on_device(self, x: np.ndarray, device: str) -> np.ndarray:
         import torch
@@ -109,7 +110,7 @@ def blockwise(function: Callable[[np.ndarray], np.ndarray], X: np.ndarray) -> np
     BLOCK_ROWS changes no bit of the result, and splitting it elsewhere can change the last ones.
     """
     size = DEVICE_BLOCK_ROWS if _device.get() else BLOCK_ROWS
-    block, results = np.zeros((size, X.shape[1]), dtype=np.float32), None
+    block, results = np.zeros((size, X.shape[1]), dtype=np.float32, order="F"), None
     for start in range(0, max(len(X), 1), size):
         rows = X[start : start + size]
         block[: len(rows)] = rows

@@ -6,7 +6,7 @@ import json
 import logging
 import math
 import os
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import asdict, dataclass, field
@@ -19,9 +19,10 @@ from photoz import __version__
 from photoz.catalog import Catalog
 from photoz.errors import PhotozError
 from photoz.estimator import PhotoZ, load
-from photoz.estimator.saving import DESCRIPTION
+from photoz.estimator.saving import model_digest
 from photoz.formats.arrow import map_arrow
 from photoz.formats.predictions import QP_SUFFIX, SUFFIXES, open_prediction_writer
+from photoz.formats.streams import uncache
 from photoz.models.dense import check_device
 from photoz.pdf import LEVELS
 from photoz.progress import progress
@@ -107,6 +108,7 @@ def predict(job: Job) -> Outcome:
 def _stream(parts: Iterator[Part], predictor: Predictor, workers: int, total: int | None, counts: Counter[str]) -> None:
     """Finish the parts, and join them as they come if the output is one file."""
     staging, write = predictor.staging, None
+    recent: deque[Path] = deque(maxlen=4)
     with ExitStack() as stack:
         advance = stack.enter_context(progress("Predicting", total, "galaxies"))
         if staging.joined:
@@ -115,6 +117,8 @@ def _stream(parts: Iterator[Part], predictor: Predictor, workers: int, total: in
         for path, found in stack.enter_context(closing(finish_parts(parts, predictor, workers))):
             if write:
                 write(map_arrow(path))
+            recent.append(path)
+            uncache([*recent, *(staging.scratch.glob(f".{os.getpid()}.*") if write else ())])  # and the open draft
             counts.update(found)
             advance(found["rows"])
 
@@ -182,13 +186,13 @@ def _carried(job: Job, catalog: Catalog) -> list[str]:
 
 
 def _identity(job: Job, run: Path, catalog: Catalog, carry: list[str], staging: Staging) -> dict[str, Any]:
-    """All that the output's rows depend on. The model's description holds the checksum of its arrays."""
-    description = (run / MODEL if (run / RECORD).is_file() else run) / DESCRIPTION
+    """All that the output's rows depend on."""
     files = [[file.name, *stamp(file)] for file in catalog.source.files]
     return {
-        "model": hashlib.sha256(description.read_bytes()).hexdigest()[:16],
+        "model": model_digest(run / MODEL if (run / RECORD).is_file() else run),
         "input": {"files": len(files), "stamps": hashlib.sha256(json.dumps(files).encode()).hexdigest()[:16]},
         "catalog": job.catalog | asdict(catalog.schema),
+        "mask": stamp(Path(job.catalog["mask"]).expanduser()) if job.catalog.get("mask") else None,
         "choice of columns": {"carry": carry, "quantiles": job.quantiles},
         "format": staging.suffix,
         "device": job.device.partition(":")[0],

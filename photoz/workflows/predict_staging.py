@@ -109,7 +109,11 @@ class Staging:
     def _gate(self) -> Iterator[None]:
         """Held while a task starts or ends. filelock starts again if the file that it waited for was deleted."""
         path = self.output.with_name(f".{self.output.name}.lock")
-        with FileLock(path):
+        try:
+            held = FileLock(path).acquire()
+        except NotImplementedError:
+            raise PhotozError(f"The file system of {self.output} has no file locks. Write to one that has.") from None
+        with held:
             try:
                 yield
             finally:

@@ -107,15 +107,6 @@ def test_extended_features_of_real_galaxies(sdss, columns):
     assert "undetected(mag_r)" not in named and np.isfinite(features.transform(galaxies)).all()
 
 
-@pytest.mark.parametrize("data", ["full", "pca"])
-def test_layout_gives_the_response_to_a_band(data):
-    galaxies, schema = made_up()
-    features = fit(galaxies, replace(schema, limits=[30] * 5), data)
-    shifted = replace(galaxies, mags=galaxies.mags + np.float32([0, 0.5, 0, 0, 0]))
-    change = features.transform(shifted) - features.transform(galaxies)
-    np.testing.assert_allclose(change[0], 0.5 * features.layout(galaxies).response[1], atol=1e-3)
-
-
 def test_an_empty_band_is_named():
     galaxies, schema = made_up()
     with pytest.raises(PhotozError, match="'b2' is measured in none"):
