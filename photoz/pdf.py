@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from photoz.errors import PhotozError
+from photoz.limits import check_grid
 
 _LOWER = np.array(
     [0, 2e-4, 1e-3, 3e-3, 7e-3, 0.014, 0.025, 0.04, 0.06, 0.085, 0.12, 0.16, 0.2, 0.24, 0.28, 0.32]
@@ -79,6 +80,7 @@ class RedshiftPDF:
     def cdf(self, grid: ArrayLike) -> np.ndarray:
         """(n, m) probability below each of m redshifts."""
         z = np.atleast_1d(np.asarray(grid, dtype=float))
+        check_grid(len(self), len(z))
         table = np.empty((len(self), len(z)))
         for row, edges in zip(table, self.quantiles, strict=True):
             row[:] = np.interp(z, edges, LEVELS)
@@ -88,6 +90,7 @@ class RedshiftPDF:
         """(n, m) mean density between m + 1 increasing redshifts."""
         cells = _increasing(bins)
         sizes = np.diff(cells)
+        check_grid(len(self), len(sizes))
         table = np.empty((len(self), len(sizes)))
         for start in range(0, len(self), BLOCK // 8):
             # A cell has the density of its left end, plus a part of each jump that falls inside it.
@@ -110,6 +113,7 @@ class RedshiftPDF:
 
     def sample(self, size: int = 1, seed: int | np.random.Generator | None = None) -> np.ndarray:
         """(n, size) redshifts drawn from each PDF."""
+        check_grid(len(self), size)
         draws = np.random.default_rng(seed).random((len(self), size))
         for start in range(0, len(self), BLOCK):
             rows = slice(start, start + BLOCK)

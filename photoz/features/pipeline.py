@@ -16,6 +16,7 @@ from photoz.galaxies import Galaxies, State
 from photoz.schema import Schema
 
 FIT_ROWS = 100_000  # medians, quartiles and components are settled by then
+FIT_CELLS = 100_000_000  # fewer rows beyond 44 bands, since the colors grow as the square of their number
 BLOCK_ROWS = 16_384
 ERROR_RANGE = (1e-4, 10.0)  # magnitudes
 
@@ -69,7 +70,7 @@ class Features:
         if choice.extended:
             extras = _extras(galaxies, errors)
             arrays["typical"] = np.array([_finite_median(column) for column in extras], dtype=np.float32)
-            arrays["marks"] = _marks(galaxies).any(axis=1)
+            arrays["marks"] = np.asarray(_marks(galaxies).any(axis=1))
         features = cls(schema, choice, arrays)
 
         low, center, high = np.quantile(features.named(galaxies), [0.25, 0.5, 0.75], axis=0).astype(np.float32)
@@ -181,9 +182,10 @@ def _fitting_sample(galaxies: Galaxies, schema: Schema, seed: int) -> Galaxies:
                 f"Band {band!r} is measured in none of the {len(galaxies):,} rows being fitted. "
                 "Remove it from the catalog's bands, or check the column and its missing-value marks."
             )
-    if len(galaxies) <= FIT_ROWS:
+    rows = min(FIT_ROWS, FIT_CELLS // len(color_names(schema.bands)))
+    if len(galaxies) <= rows:
         return galaxies
-    drawn = np.random.default_rng(seed).choice(len(galaxies), FIT_ROWS, replace=False)
+    drawn = np.random.default_rng(seed).choice(len(galaxies), rows, replace=False)
     return galaxies.take(np.union1d(drawn, measured.argmax(axis=0)))
 
 

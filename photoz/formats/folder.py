@@ -31,7 +31,7 @@ class FolderSource(Source):
         files = member_files(folder, options.format)
         # The files whose types are made to agree, and those whose rows are read; `members` narrows both.
         self._surveyed: Sequence[int] = range(len(files))
-        self._read = self._surveyed
+        self._read: Sequence[int] = self._surveyed
         self._surveys: dict[tuple[str, ...], _Survey] = {}
         first = self._open(files[0])
         self._own, self._advice = len(first.stored), first.advice

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from photoz import limits
 from photoz.errors import PhotozError, closest
 from photoz.formats.arrays import Column, blanked, elements, flattened, plain
 
@@ -36,6 +37,8 @@ class Source(ABC):
         self, name: str, stored: Sequence[Stored], files: Sequence[Path] = (), metadata: Mapping[str, str] | None = None
     ) -> None:
         self.name, self.stored, self.files, self.metadata = name, list(stored), list(files), dict(metadata or {})
+        count, things = sum(width or 1 for _, width, _ in self.stored), "columns, counting each element of a vector"
+        limits.check_count(count, limits.MAX_COLUMNS, name, things, "Write a file with only the columns that you need.")
         self.columns: list[str] = []
         self.units: dict[str, str] = {}
         self._places: dict[str, list[tuple[int, int | None]]] = defaultdict(list)

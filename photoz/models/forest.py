@@ -85,10 +85,10 @@ def _replay(
         for tree in range(len(starts) - 1):
             leaves[:] = 0
             for split in range(starts[tree], starts[tree + 1]):
-                feature, threshold = np.uint32(features[split]), thresholds[split]
+                tested, threshold = np.uint32(features[split]), thresholds[split]
                 old, new = split_leaves[split], np.int32(split - starts[tree] + 1)
                 for row in range(BLOCK_ROWS):
-                    moves = (leaves[row] == old) & (block[feature, row] > threshold)
+                    moves = (leaves[row] == old) & (block[tested, row] > threshold)
                     leaves[row] = max(leaves[row], np.int32(new * moves))
             offset = np.uint64(starts[tree] + tree)
             for row in range(BLOCK_ROWS):

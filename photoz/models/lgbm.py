@@ -22,6 +22,8 @@ class LightGBM(RegressorMixin, BaseEstimator):
     LightGBM's own regressor accepts any keyword and ignores the ones it does not know, so a typo would go unnoticed.
     """
 
+    _forest: Forest | None
+
     def __init__(
         self,
         n_estimators: int = 1000,
@@ -112,7 +114,7 @@ class LightGBM(RegressorMixin, BaseEstimator):
 
     def _adopt(self, booster: Any) -> None:
         self.booster_, self._visits = booster, 0
-        self._forest: Forest | None = None
+        self._forest = None
 
     def _suits_forest(self, X: np.ndarray) -> bool:
         plain = isinstance(X, np.ndarray) and X.dtype == np.float32 and X.shape[1:] == (self.booster_.num_feature(),)

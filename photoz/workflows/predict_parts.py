@@ -6,7 +6,7 @@ import signal
 import sys
 import threading
 from collections import Counter, deque
-from collections.abc import Iterator, Mapping
+from collections.abc import Generator, Iterator, Mapping
 from concurrent.futures import Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from dataclasses import dataclass
@@ -77,7 +77,9 @@ class Predictor:
         return table
 
 
-def finish_parts(parts: Iterator[Part], predictor: Predictor, workers: int) -> Iterator[tuple[Path, Counter[str]]]:
+def finish_parts(
+    parts: Iterator[Part], predictor: Predictor, workers: int
+) -> Generator[tuple[Path, Counter[str]], None, None]:
     """Each part's file and counts, in order. A part that an earlier run finished counts as `rows_resumed`."""
 
     def resumed(part: Part) -> Counter[str] | None:

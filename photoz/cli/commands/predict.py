@@ -18,7 +18,8 @@ CELLS = {
 
 def main(config: dict[str, Any]) -> None:
     start = time.monotonic()
-    job = Job(**config | {key: str(config[key]) for key in ("run", "input", "output", "device")})
+    config |= {key: str(config[key]) for key in ("run", "input", "output", "device")}
+    job = Job(**config)
     outcome = predict(job)
     counts, seconds = outcome.counts, time.monotonic() - start
     if outcome.complete and not counts and job.tasks == 1:
