@@ -125,15 +125,15 @@ def main() -> None:
     splits = [read_split(args.folder, name) for name in dict.fromkeys([*found, *(args.sets or [])])]
     product = [*HERE.parent.glob("photoz/**/*.py"), *HERE.parent.glob("conf/**/*.yaml")]
     ours, theirs = HERE / "run_photoz.py", HERE / "run_rail.py"
+    our_code, their_code = (fingerprint([HERE / "grid_scores.py", *files]) for files in ([ours, *product], [theirs]))
     curve = [("pdfnet", share) for share in args.shares if "pdfnet" in args.models]
-    runs = [(*run, Path(sys.executable), ours, product) for run in [(name, 1.0) for name in args.models] + curve]
-    runs += [(name, 1.0, args.rail_python, theirs, []) for name in args.peers]
+    runs = [(*run, Path(sys.executable), ours, our_code) for run in [(name, 1.0) for name in args.models] + curve]
+    runs += [(name, 1.0, args.rail_python, theirs, their_code) for name in args.peers]
 
     results, failed = [], []
     for split in splits:
         kept = args.results / f"{split.name}-{fingerprint([Path(split.train), Path(split.test)])}"
-        for method, share, python, script, sources in runs if args.sets is None or split.name in args.sets else []:
-            code = fingerprint([script, HERE / "grid_scores.py", *sources])
+        for method, share, python, script, code in runs if args.sets is None or split.name in args.sets else []:
             path = kept / f"{'rail' if script == theirs else 'photoz'}-{method}-{share:g}.json"
             before = json.loads(path.read_text()) if path.exists() else {}
             if before.get("code") == code and (before["timed"] or not args.timed):

@@ -20,10 +20,19 @@ def closest(name: str, known: Iterable[str]) -> str:
     return f"Found: {', '.join(names[:12]) or 'none'}{', ...' if len(names) > 12 else ''}."
 
 
+def raise_if_interrupted(error: BaseException) -> None:
+    """Ctrl-C during the import of a compiled module comes out as an ImportError or a RuntimeError. Turn it back."""
+    while error.__context__ is not None:
+        error = error.__context__
+        if isinstance(error, KeyboardInterrupt):
+            raise KeyboardInterrupt from None
+
+
 @contextmanager
 def survivable(step: str) -> Iterator[None]:
     """For a step whose failure must not cost a trained model: warn, and go on."""
     try:
         yield
     except Exception as error:
+        raise_if_interrupted(error)
         logging.getLogger(__name__).warning("%s failed, and the run goes on without it: %s", step, error or repr(error))

@@ -22,6 +22,11 @@ def atomic(path: Path) -> Iterator[Path]:
     try:
         yield draft
         draft.replace(path)
+    except OSError as error:
+        # Libraries name the draft, which the user never asked for, or no file at all.
+        if error.errno and draft.name in str(error.filename or draft):
+            raise OSError(error.errno, os.strerror(error.errno), str(path)) from error
+        raise
     finally:
         remove(draft)
 
@@ -45,7 +50,7 @@ def uninterrupted() -> Iterator[None]:
 def remove(path: Path) -> None:
     if path.is_dir() and not path.is_symlink():
         shutil.rmtree(path)
-    else:
+    elif os.path.lexists(path):  # a read-only file system refuses even to unlink what is not there
         path.unlink(missing_ok=True)
 
 

@@ -62,7 +62,7 @@ def report_assumptions(counts: Counter[str], told: set[str]) -> None:
 def report_piles(mags: np.ndarray, bands: tuple[str, ...]) -> None:
     """A mark such as 30 or 37.5 is a possible magnitude, and shows only as a pile at the end of a band's range."""
     for band, values in zip(bands, mags[:: max(1, len(mags) // 20_000)].T, strict=True):
-        for edge in extremes(values):
+        for edge in dict.fromkeys(extremes(values)):
             count = np.count_nonzero(values == edge)
             if count >= 10 and count > 10 * np.count_nonzero((values != edge) & (np.abs(values - edge) < 0.11)):
                 log.warning(

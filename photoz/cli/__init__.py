@@ -1,13 +1,15 @@
 """The `photoz` command. A subcommand is conf/NAME.yaml, whose comments are its help, and commands/NAME.py."""
 
 import importlib
+import re
 import signal
 import sys
+from pathlib import Path
 
 from photoz import __version__
 from photoz.cli import help
 from photoz.cli.console import describe, start_logging, tell_error
-from photoz.errors import PhotozError, closest
+from photoz.errors import PhotozError, closest, raise_if_interrupted
 
 __all__ = ["main"]
 
@@ -18,11 +20,17 @@ def main(argv: list[str] | None = None) -> None:
     # A plain SIGTERM would skip the clean-up of half-written files.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        _dispatch(name, arguments)
+        _run(name, arguments)
     except KeyboardInterrupt:
         tell_error("Interrupted. What had finished is kept.")
         sys.exit(130)
+
+
+def _run(name: str, arguments: list[str]) -> None:
+    try:
+        _dispatch(name, arguments)
     except Exception as error:
+        raise_if_interrupted(error)
         if (message := describe(error)) is None:
             raise
         tell_error(message)
@@ -38,6 +46,8 @@ def _dispatch(name: str, arguments: list[str]) -> None:
         raise PhotozError(f"There is no command {name!r}. {closest(name, help.commands())}")
     elif {"-h", "--help"} & set(arguments):
         print(help.of(name))
+    elif garbled := [text for text in (*arguments, str(Path.cwd())) if re.search("[\udc80-\udcff]", text)]:
+        raise PhotozError(f"The name {garbled[0]!a} is not valid UTF-8, which Arrow needs. Rename the file or folder.")
     elif name == "train":
         from photoz.cli.jobs import launch
 

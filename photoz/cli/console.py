@@ -1,6 +1,7 @@
 """Log lines and error messages."""
 
 import logging
+import os
 import sys
 from functools import cache
 
@@ -34,9 +35,10 @@ def describe(error: BaseException) -> str | None:
     if type(error).__module__.partition(".")[0] in ("hydra", "omegaconf", "yaml"):
         return _describe_config_error(error)
     if isinstance(error, OSError):
-        return f"{error}. Check the path, its permissions and the free space."
-    if isinstance(error, MemoryError):
-        return "Out of memory. Use fewer rows or bands, or a machine with more memory."
+        reason = os.strerror(error.errno) if error.errno and error.errno > 0 else error
+        return f"{f'{error.filename}: ' if error.filename else ''}{reason}. Check the path, its permissions and the free space."
+    if isinstance(error, MemoryError) or (isinstance(error, RuntimeError) and "DefaultCPUAllocator" in str(error)):
+        return "Out of memory. Use fewer rows or bands, a smaller model, or a machine with more memory."
     if type(error).__module__ == "torch" and type(error).__name__ in ("OutOfMemoryError", "AcceleratorError"):
         return "The GPU failed: " + str(error).partition("\n")[0] + "\nUse another, or set the device to cpu."
     return None

@@ -20,7 +20,7 @@ from photoz.cli.launcher import SlurmLauncher
 from photoz.cli.settings import plain, quote
 from photoz.cli.sweeps import SweepWatcher, tell_once
 from photoz.configs import CONF
-from photoz.errors import PhotozError, survivable
+from photoz.errors import PhotozError, raise_if_interrupted, survivable
 
 log = logging.getLogger(__name__)
 
@@ -101,6 +101,7 @@ def run_job(config: DictConfig, shared: dict[str, Any] | None = None) -> None:
         choices = {group: hydra_config.runtime.choices[group] for group in GROUPS}
         run = train(Job(settings, choices, folder, sweep, _command(hydra_config), {} if shared is None else shared))
     except Exception as error:
+        raise_if_interrupted(error)
         if sweep:
             tell_once(error)
         raise

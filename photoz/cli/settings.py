@@ -1,5 +1,6 @@
 """From command-line overrides to plain dictionaries."""
 
+from pathlib import Path
 from typing import Any
 
 import yaml
@@ -20,14 +21,18 @@ def quote(argument: str, sweeping: bool = False) -> str:
     key, equals, value = argument.partition("=")
     if argument.startswith("-") or not equals or value in ("", "null") or value[0] in "'\"[{":
         return argument
-    quoted = f"{key}={QuotedString(value, Quote.single).with_quotes()}"
     if key.lstrip("+").rpartition(".")[2] in PATH_KEYS and not (sweeping and "," in value):
-        return quoted
+        # Some shells leave a ~ after =, and Hydra would make a folder of that name.
+        return f"{key}={_quoted(str(Path.home()) + value[1:] if value.startswith('~/') else value)}"
     try:
         OverridesParser.create().parse_overrides([argument])
     except OverrideParseException:
-        return quoted
+        return f"{key}={_quoted(value)}"
     return argument
+
+
+def _quoted(text: str) -> str:
+    return QuotedString(text, Quote.single).with_quotes()
 
 
 def plain(name: str, config: DictConfig) -> dict[str, Any]:
@@ -57,7 +62,7 @@ def compose_settings(name: str, arguments: list[str]) -> dict[str, Any]:
             raise PhotozError(f"`photoz {name}` has no option {argument}. Settings are key=value; see --help.")
         else:
             overrides.append(quote(argument))
-    search = ",".join(QuotedString(f"file://{folder}", Quote.single).with_quotes() for folder in folders)
+    search = ",".join(_quoted(f"file://{folder}") for folder in folders)
     with initialize_config_dir(str(CONF), version_base="1.3"):
         settings = plain(name, compose(name, [*overrides, f"hydra.searchpath=[{search}]"]))
     if "run" in settings and "catalog" in settings:

@@ -69,9 +69,7 @@ class LightGBM(RegressorMixin, BaseEstimator):
         cache: dict[Any, Any] | None = None,
     ) -> Self:
         """Fits to the same rows can share a `cache`, which then keeps them binned."""
-        import lightgbm
-
-        params = self._native_params(y)
+        lightgbm, params = self._library(), self._native_params(y)
         cache, binning = {} if cache is None else cache, (self.max_bin, self.device, self.random_state)
         if binning not in cache:
             weight = None if sample_weight is None else sample_weight / np.mean(sample_weight)
@@ -108,9 +106,14 @@ class LightGBM(RegressorMixin, BaseEstimator):
         return {"trees": np.frombuffer(self.booster_.model_to_string().encode(), dtype=np.uint8)}
 
     def restore(self, arrays: dict[str, np.ndarray]) -> None:
+        self._adopt(self._library().Booster(model_str=arrays["trees"].tobytes().decode()))
+
+    def _library(self) -> Any:
         import lightgbm
 
-        self._adopt(lightgbm.Booster(model_str=arrays["trees"].tobytes().decode()))
+        if sys.platform == "darwin":  # reading and writing trees takes no n_jobs, but obeys this cap
+            lightgbm.basic._LIB.LGBM_SetMaxThreads(self._threads(0))
+        return lightgbm
 
     def _adopt(self, booster: Any) -> None:
         self.booster_, self._visits = booster, 0
@@ -137,7 +140,9 @@ class LightGBM(RegressorMixin, BaseEstimator):
 
     def _threads(self, rows: int) -> int:
         """0 is OpenMP's default. On macOS torch brings a second OpenMP runtime, and more than one thread can crash."""
-        return self.n_jobs or int(rows < THREADED_ROWS or (sys.platform == "darwin" and "torch" in sys.modules))
+        if sys.platform == "darwin":
+            return 1 if "torch" in sys.modules else self.n_jobs or 1  # torch may still come, as in a sweep
+        return self.n_jobs or int(rows < THREADED_ROWS)
 
 
 def _losses(state: Any) -> dict[str, float]:

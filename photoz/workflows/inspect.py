@@ -1,6 +1,8 @@
 """Look at an unknown catalogue and draft its settings."""
 
+import logging
 import re
+from collections import Counter
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
@@ -12,6 +14,8 @@ from photoz.configs import options
 from photoz.errors import PhotozError
 from photoz.files import atomic
 from photoz.formats import ReadOptions
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -32,6 +36,8 @@ def inspect(path: str, reading: ReadOptions, rows: int) -> Inspection:
     if isinstance(rows, bool) or not isinstance(rows, int) or rows < 1:
         raise PhotozError(f"rows is {rows!r}. Set it to a whole number above 0.")
     source = open_source(path, reading)
+    if repeated := [name for name, count in Counter(source.columns).items() if count > 1]:
+        log.warning("Left out, since several columns have each name: %s. Rename them to use them.", repeated)
     columns, complete = profile(source, rows)
     if not columns or not len(columns[0].values):
         raise PhotozError(f"{source.name} has no rows. Check that it is the right file.")

@@ -62,6 +62,12 @@ def match_files(left: Side, right: Side, output: Path, radius_arcsec: float, ove
         positions = [_positions(left), _positions(right)]
         rows = tuple(len(ra) for ra, _ in positions)
         unplaced = tuple(int(np.count_nonzero(np.isnan(ra))) for ra, _ in positions)
+        for side, count, lacking in zip((left, right), rows, unplaced, strict=True):
+            if count == lacking:
+                raise PhotozError(
+                    f"None of the {count:,} rows of {side.source.name} has a valid position. "
+                    f"Check the file, {side.key}_ra and {side.key}_dec."
+                )
         pairs = match(positions[0], positions[1], radius_arcsec)
         del positions
         if not len(pairs.left):

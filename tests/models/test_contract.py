@@ -18,12 +18,13 @@ PRESET = read_option("catalog", "sdss_2mass")
 COLUMNS = {key: PRESET[key] for key in ("mags", "errors", "filters", "ab_offsets", "redshift", "id")}
 SAMPLE = open_source(PRESET["path"]).read().to_pandas().sample(frac=1, random_state=0)
 TRAIN, TEST = SAMPLE[:400], SAMPLE[400:700]
+BRIEF = {"pdfnet": {"effort": 0.2}, "lgbm_distilled": {"effort": 0.2}}  # where the defaults are not what is tested
 SUMMARIES = ["z_phot", "z_mean", "z_median", "z_mode", "z_std", "z_q025", "z_q16", "z_q84", "z_q975"]
 
 
 @pytest.fixture(scope="module", params=options("model"))
 def model(request):
-    return photoz.PhotoZ(model=request.param, **COLUMNS).fit(TRAIN)
+    return photoz.PhotoZ(model={"name": request.param} | BRIEF.get(request.param, {}), **COLUMNS).fit(TRAIN)
 
 
 def test_it_learns_and_its_intervals_hold(model):
@@ -66,8 +67,14 @@ def test_its_defaults_are_accurate_on_real_galaxies(name):
 
 
 @pytest.mark.parametrize("name", options("model"))
-def test_it_has_a_space_to_search(name):
-    assert photoz.PhotoZ(model=name, **COLUMNS).recipe.model.space
+def test_its_space_can_be_searched(name):
+    search = {"strategy": "random", "candidates": 2, "folds": 1, "keep_defaults": False}
+    model = photoz.PhotoZ(model={"name": name, "folds": 1} | BRIEF.get(name, {}), search=search, **COLUMNS)
+    found = model.fit(TRAIN[:150]).search_
+    assert [trial.error for trial in found.trials] == [None, None]
+    assert found.best and set(found.best) <= set(model.recipe.model.space)
+    assert found.winner.rmse == min(trial.rmse for trial in found.trials)
+    assert np.isfinite(model.predict(TEST).z_phot).all()
 
 
 @pytest.mark.parametrize("algorithm", ["ball_tree", "kd_tree"])

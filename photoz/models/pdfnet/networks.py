@@ -16,6 +16,7 @@ from photoz.models.pdfnet.soap import Soap
 
 EPOCH_STEPS = 50
 WARMUP_STEPS = 20
+MAX_WEIGHT = 1e3  # the loss is bounded, so it can stay finite while the weights run away
 
 Activation = Callable[[torch.Tensor], torch.Tensor]
 
@@ -124,7 +125,7 @@ class _Annealing(pl.LightningModule):
     def on_train_epoch_end(self) -> None:
         loss = torch.stack(self.losses).mean().item()
         self.losses.clear()
-        if not (math.isfinite(loss) and all(weight.isfinite().all() for weight in self.stack.weights)):
-            raise PhotozError("The networks diverged: their loss is not finite. Lower model.learning_rate.")
+        if not (math.isfinite(loss) and all(weight.abs().max() < MAX_WEIGHT for weight in self.stack.weights)):
+            raise PhotozError("The networks diverged. Lower model.learning_rate.")
         with torch.no_grad():
             self.on_epoch(loss)
