@@ -3,7 +3,8 @@
     python -m benchmarks.timing_inputs ROWS BANDS    writes catalog.parquet and other.parquet here
 
 The simulation's galaxies are seen through up to 30 filters, from the ultraviolet to 4.6 microns. In each band 2% of
-them are unobserved, at random, and those too faint are marked 99. other.parquet has every tenth position, moved a little.
+them are unobserved, at random, and those too faint are marked 99. other.parquet has every tenth position, moved
+a little.
 """
 
 import sys

@@ -14,8 +14,8 @@ import pandas as pd
 
 from benchmarks.tables import PAGE, markdown_table, splice
 from photoz import PhotoZ
-from photoz.calibration.levels import effective_rows
 from photoz.catalog.simulate import BANDS, simulate
+from photoz.levels import effective_rows
 from photoz.metrics import binned, point_metrics
 from photoz.population import Distribution, Stack, distributions, equal_count_edges
 from photoz.population.bins import bin_of

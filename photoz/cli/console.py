@@ -36,7 +36,8 @@ def describe(error: BaseException) -> str | None:
         return _describe_config_error(error)
     if isinstance(error, OSError):
         reason = os.strerror(error.errno) if error.errno and error.errno > 0 else error
-        return f"{f'{error.filename}: ' if error.filename else ''}{reason}. Check the path, its permissions and the free space."
+        where = f"{error.filename}: " if error.filename else ""
+        return f"{where}{reason}. Check the path, its permissions and the free space."
     if isinstance(error, MemoryError) or (isinstance(error, RuntimeError) and "DefaultCPUAllocator" in str(error)):
         return "Out of memory. Use fewer rows or bands, a smaller model, or a machine with more memory."
     if type(error).__module__ == "torch" and type(error).__name__ in ("OutOfMemoryError", "AcceleratorError"):

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from photoz.calibration import ResidualPDF
-from photoz.calibration.levels import calibrated_levels, effective_rows
 from photoz.errors import PhotozError
 from photoz.estimator.pipeline import Pipeline, point_estimates
 from photoz.features import Features, FeatureSet
 from photoz.galaxies import Galaxies
+from photoz.levels import calibrated_levels, effective_rows
 from photoz.models import abilities
 from photoz.models.spec import ModelSpec
 from photoz.pdf import LEVELS, RedshiftPDF

@@ -48,13 +48,20 @@ def save_model(recipe: Recipe, pipeline: Pipeline, folder: Path) -> list[str]:
         "model": {key: getattr(recipe.model, key) for key in RESERVED},
         "seed": recipe.seed,
         "regressor": regressor,
-        "arrays_sha256": hashlib.sha256(data).hexdigest(),
     }
     with atomic(folder) as draft:
         draft.mkdir()
         (draft / ARRAYS).write_bytes(data)
         write_json(description, draft / DESCRIPTION)
+        written = json.loads((draft / DESCRIPTION).read_bytes())
+        write_json(written | {"sha256": checksum(written, data)}, draft / DESCRIPTION)
     return regressor.get("types", [])
+
+
+def checksum(description: dict[str, Any], arrays: bytes) -> str:
+    """Of the arrays and of all that the description says. How its JSON is laid out does not count."""
+    said = json.dumps({key: value for key, value in description.items() if key != "sha256"}, sort_keys=True)
+    return hashlib.sha256(said.encode() + arrays).hexdigest()
 
 
 def model_digest(folder: Path) -> str:
@@ -71,8 +78,8 @@ def load_model(folder: Path, trusted: Sequence[str]) -> tuple[Recipe, Pipeline]:
                 f"{FORMAT_VERSION}. Upgrade photoz."
             )
         data = (folder / ARRAYS).read_bytes()
-        if hashlib.sha256(data).hexdigest() != description["arrays_sha256"]:
-            raise ValueError(f"{ARRAYS} fails its checksum")
+        if checksum(description, data) != description["sha256"]:
+            raise ValueError("it fails its checksum")
         return _assemble(description, safetensors.numpy.load(data), trusted)
     except (OSError, ValueError, KeyError, TypeError, AttributeError, ImportError) as error:
         raise PhotozError(f"The model in {folder} is damaged ({error!r}). Copy it again, or retrain.") from None

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from photoz.calibration.levels import effective_rows
 from photoz.catalog.target import MIN_ROWS, Target
 from photoz.estimator.fitting import Recipe
 from photoz.estimator.pipeline import Pipeline
 from photoz.features import Features, FeatureSet
 from photoz.galaxies import Galaxies
+from photoz.levels import effective_rows
 from photoz.support import HeldOut, Support
 from photoz.support.expectation import accuracies
 from photoz.support.priorities import rank_targets
@@ -79,7 +79,7 @@ def look_ahead(
         zip(schema.bands, best.mags.T, strict=True)
     )
     columns = {"rank": np.arange(1, len(rows) + 1), "target_row": target.rows[rows]}
-    columns |= {name: values for name, values in own.items() if values is not None}
+    columns |= {name: values for name, values in own.items() if name and values is not None}
     columns |= {"z_phot": estimates.z_phot[rows], "z_std": z_std[rows], "flag_outside_training": outside[rows]}
     columns |= {"spectra_nearby": priorities.spectra, "gain": priorities.gain}
     return Outlook(summary, pa.table(columns), mags, priorities.need)

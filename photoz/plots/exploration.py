@@ -20,7 +20,7 @@ MOST_FEATURES = 45
 def kde(points: np.ndarray) -> tuple[list[np.ndarray], np.ndarray]:
     """Each axis's grid and the density of (n, d) points on it: a histogram smoothed by a Gaussian of Scott's width."""
     limits = _limits(points)
-    counts, edges = np.histogramdd(points, BINS, limits)
+    counts, edges = np.histogramdd(points, BINS, limits.tolist())
     steps = np.diff(limits).ravel() / BINS
     width = points.clip(*limits.T).std(axis=0) * len(points) ** (-1 / (points.shape[1] + 4))
     density = gaussian_filter(counts, width / steps, mode="constant") / (len(points) * steps.prod())
@@ -34,7 +34,9 @@ def embeddings(planes: Mapping[str, Plane], z: np.ndarray) -> Figure:
     low, high = np.quantile(z, [0.01, 0.99])
     for panel, (title, (x, y, points)) in zip(axes, planes.items(), strict=True):
         size = np.clip(12_000 / len(points), 0.4, 12)
-        dots = panel.scatter(*points.T, size, z[: len(points)], cmap=SEQUENTIAL, vmin=low, vmax=high, linewidths=0)
+        dots = panel.scatter(
+            points[:, 0], points[:, 1], size, z[: len(points)], cmap=SEQUENTIAL, vmin=low, vmax=high, linewidths=0
+        )
         dots.set_rasterized(True)
         across, up = _limits(points)
         panel.set(xlabel=x, ylabel=y, xlim=across, ylim=up, title=f"{title}: {len(points):,} galaxies")

@@ -1,6 +1,7 @@
 """Galaxies and the mask on the sky, as HEALPix maps in Galactic coordinates."""
 
 from functools import partial
+from typing import Any
 
 import healpy
 import numpy as np
@@ -35,22 +36,22 @@ def sky_map(density: np.ndarray, kept: np.ndarray | None, title: str) -> Figure:
         image = projection.projmap(values.astype(float), partial(healpy.vec2pix, healpy.npix2nside(len(values))))
         return np.ma.masked_less_equal(image, 0)
 
-    place = {"extent": (-2, 2, -1, 1), "origin": "lower", "interpolation": "nearest", "aspect": "auto"}
+    place: dict[str, Any] = {"extent": (-2, 2, -1, 1), "origin": "lower", "interpolation": "nearest", "aspect": "auto"}
     image = axes.imshow(paint(density), SEQUENTIAL, vmin=0, vmax=np.quantile(density[density > 0], 0.99), **place)
     colorbar(axes, image, "galaxies per deg²")
     if kept is not None:
         axes.imshow(paint(~kept), ListedColormap([MASKED]), **place)
         legend(axes, [Patch(color=MASKED)], [f"masked: {1 - kept.mean():.0%} of the sky"], "lower left")
 
-    grid, along = {"color": GRAY, "lw": 0.3}, np.linspace(-0.9999, 0.9999, 181)
+    along = np.linspace(-0.9999, 0.9999, 181)
     halo = {"boxstyle": "round,pad=0.12", "facecolor": "white", "alpha": 0.75, "linewidth": 0}
     for degrees in (0, 60, 120, 240, 300):
         x, y = projection.ang2xy(np.full_like(along, degrees), 90 * along, lonlat=True)
-        axes.plot(x, y, **grid)
+        axes.plot(x, y, color=GRAY, lw=0.3)
         axes.text(x[90], 0, f"{degrees}°", ha="center", va="center", size=6.5, bbox=halo)
     for degrees in (-60, -30, 0, 30, 60):
         x, y = projection.ang2xy(180 * along, np.full_like(along, degrees), lonlat=True)
-        axes.plot(x, y, **grid)
+        axes.plot(x, y, color=GRAY, lw=0.3)
         axes.text(
             x.min() - 0.04 - abs(y[0]) / 10,
             1.04 * y[0],

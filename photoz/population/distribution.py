@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from photoz.calibration.levels import effective_rows
+from photoz.levels import effective_rows
 from photoz.population.bins import MAX_REDSHIFT, bin_of
 from photoz.population.stack import Stack, stacked_masses, traits
 from photoz.support import HeldOut
@@ -56,7 +56,14 @@ def _correct(stack: Stack, number: int, held: HeldOut, cells: int, rng: np.rando
     wanted = stack.trait_sums[number] / total
     share = _tilt(held, wanted) if len(held) else held.weight
     spectra = effective_rows(share) if len(held) else 0.0
-    facts = (*stack.edges[number : number + 2].tolist(), int(stack.count[number]), len(held), spectra, stacked_mean)
+    facts = (
+        float(stack.edges[number]),
+        float(stack.edges[number + 1]),
+        int(stack.count[number]),
+        len(held),
+        spectra,
+        stacked_mean,
+    )
     if spectra < MIN_SPECTRA:
         return Distribution(*facts, stacked_mean, np.nan, masses / step, np.full((DRAWS, cells), np.nan))
 

@@ -72,7 +72,7 @@ def save_report(
             if key := importance_key(row):
                 importances.setdefault(row["method"], {})[key] = None
         figures = sorted({path.stem for run in runs for path in (run.folder / names.FIGURES).glob("*.png")})
-        grids = {
+        grids: dict[str, list[Any]] = {
             "Scores": scores,
             "Learning curves": [wr.LinePlot(title=name, x="Step", y=[name]) for name in curves],
             "Importance of each band, by method": [

@@ -95,7 +95,7 @@ def train(job: Job) -> Run:
 def _fit_and_score(
     model: PhotoZ, rows: SplitRows, target: Target | None, draft: Draft, tracker: Tracker
 ) -> dict[str, Any]:
-    curves = []
+    curves: list[dict[str, Any]] = []
 
     def on_step(step: int, losses: dict[str, float]) -> None:
         curves.extend({"step": step, "name": name, "value": value} for name, value in losses.items())

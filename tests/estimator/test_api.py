@@ -81,7 +81,7 @@ print(len(photoz.load({str(tmp_path)!r}).predict(table)), {{"torch", "hydra", "o
     ("change", "message"),
     [
         ({"format_version": 2}, "model format 2.*Upgrade"),
-        ({"arrays_sha256": "0"}, "damaged"),
+        ({"sha256": "0"}, "damaged"),
         ({"regressor": {"class": "os.system", "params": {"command": "exit"}}}, "not one of photoz's models"),
         ({"regressor": {"class": "photoz.models.lgbm.PhotozError", "params": {}}}, "not one of photoz's models"),
     ],

@@ -68,7 +68,7 @@ class Head:
         sums = np.zeros((len(LEVELS), SIZES.stop))
         sums[:, WIDTHS], sums[:, SIZES] = (bins < levels) * 1.0 - (bins < MEDIAN), (-1, 1)
         scores = np.array([[NormalDist().inv_cdf(level)] for level in LEVELS.clip(3e-5, 1 - 3e-5)])
-        parts = bounds[:, :1], bounds[:, 1:], sums, scores, z_max * (1 + LEVELS[:, None] / 2)
+        parts: list[Any] = [bounds[:, :1], bounds[:, 1:], sums, scores, z_max * (1 + LEVELS[:, None] / 2)]
         return cls(*(part.astype(np.float32) for part in parts))
 
     def map(self, convert: Callable[[Any], Any], exp: Callable[[Any], Any]) -> Self:
