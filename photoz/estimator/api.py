@@ -22,6 +22,7 @@ from photoz.estimator.targeting import Outlook, look_ahead, target_weights
 from photoz.features import FeatureSet
 from photoz.formats import from_numpy, open_table
 from photoz.galaxies import Galaxies
+from photoz.limits import check_features
 from photoz.models.resuming import resumable
 from photoz.models.spec import ModelSpec
 from photoz.pdf import RedshiftPDF
@@ -103,6 +104,8 @@ class PhotoZ:
         `scratch` is a folder for what lets an interrupted fit resume.
         """
         require_rows(len(galaxies))
+        if self.recipe.model.inputs == "features" and not self.recipe.data.pca_variance:
+            check_features(len(galaxies), len(self.schema.bands))
         folds = assign_folds(groups, self.recipe.seed)
         self.weights_ = weights = None if target is None else target_weights(self.recipe, galaxies, target)
         recipe, self.search_ = tune(self.recipe, self.search, galaxies, folds, scratch, weights)
@@ -140,14 +143,17 @@ class PhotoZ:
 
     def save(self, folder: str | PathLike[str]) -> list[str]:
         """Write the model to a new folder. Returns the types from outside photoz, if any, that `load` must trust."""
-        path = Path(folder)
+        path = Path(folder).expanduser()
         if path.exists() and not (path.is_dir() and not any(path.iterdir())):
             raise PhotozError(f"{path} already exists. Save to a new folder, or delete this one first.")
         return save_model(self.recipe, self.pipeline, path)
 
     def _estimates(self, table: Any) -> Iterator[tuple[Galaxies, Estimates]]:
-        pipeline = self.pipeline
-        for galaxies, _ in Catalog(open_table(table), self.schema).chunks(CHUNK_ROWS):
+        pipeline, source, rows = self.pipeline, open_table(table), 0
+        source.check_size(source.count_rows() or 0, 1)
+        for galaxies, _ in Catalog(source, self.schema).chunks(CHUNK_ROWS):
+            rows += len(galaxies)
+            source.check_size(rows, 1)
             yield galaxies, pipeline.estimate(galaxies)
 
 

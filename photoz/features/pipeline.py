@@ -13,6 +13,7 @@ from photoz.features.colors import color_names, fill_colors
 from photoz.features.imputation import impute, learn_imputation
 from photoz.features.limits import apply_limits, learn_limits
 from photoz.galaxies import Galaxies, State
+from photoz.limits import check_table
 from photoz.schema import Schema
 
 FIT_ROWS = 100_000  # medians, quartiles and components are settled by then
@@ -146,6 +147,7 @@ class Features:
         """(n, columns) finite float32."""
         if len(galaxies) <= BLOCK_ROWS:
             return self.project(self.scaled(galaxies, magnitudes))
+        check_table("The features", len(galaxies), len(self.columns), "Use fewer rows, or data=pca.", itemsize=4)
         X = np.empty((len(galaxies), len(self.columns)), dtype=np.float32)
         for rows in _blocks(galaxies):
             X[rows] = self.transform(galaxies.take(rows))

@@ -89,7 +89,17 @@ class Source(ABC):
 
     def read(self, columns: Sequence[str] | None = None) -> pa.Table:
         """All rows of `columns` (default: every column), under the names asked for."""
-        return _joined(list(self._selected(self._locate(columns), None)))
+        places = self._locate(columns)
+        width = sum((self.stored[at].width or 1) if index is None else 1 for at, index in places.values())
+        self.check_size(self.count_rows() or 0, width)
+        table = _joined(list(self._selected(places, None)))
+        self.check_size(table.num_rows, width)
+        return table
+
+    def check_size(self, rows: int, columns: int) -> None:
+        """Refuse to hold that much of the table in memory."""
+        remedy = "Use a random part of its rows. `photoz predict` takes a file of any length."
+        limits.check_table(self.name, rows, columns, remedy)
 
     def chunks(self, columns: Sequence[str] | None, rows: int) -> Iterator[pa.Table]:
         """What `read` gives, `rows` at a time: only the last is shorter, and a table with no rows gives one chunk."""
@@ -154,6 +164,8 @@ def readable(name: str) -> Iterator[None]:
     """Turn a library's complaint about a damaged file into a message."""
     try:
         yield
+    except MemoryError:  # Arrow's is an ArrowException too
+        raise
     except PermissionError as error:
         raise PhotozError(f"{name} cannot be read: permission denied.") from error
     except UnicodeError as error:

@@ -56,7 +56,7 @@ class TextSource(Source):
     def pieces(self, positions: list[int], rows: int | None) -> Iterator[Sequence[Column]]:
         decimal = self._layout.decimal
         open_ = [at for at in positions if self._types[at] is None]
-        blocks = self._blocks(positions) if rows else list(self._blocks(positions))
+        blocks = self._blocks(positions) if rows else self._all_blocks(positions)
         if open_:
             # In chunks this costs a pass of its own, but the type of the first chunk must suit the last.
             parts = [
@@ -72,6 +72,14 @@ class TextSource(Source):
             ]
         if self._put_aside:
             log.warning("%s: passed over %d rows that are commented out with #.", self.name, len(self._put_aside))
+
+    def _all_blocks(self, positions: list[int]) -> list[dict[int, Column]]:
+        blocks, rows = [], 0
+        for block in self._blocks(positions):
+            blocks.append(block)
+            rows += len(block[positions[0]])
+            self.check_size(rows, len(positions))
+        return blocks
 
     def _blocks(self, positions: list[int]) -> Iterator[dict[int, Column]]:
         """The columns of each block: floats where the layout expects them, and trimmed text elsewhere."""
