@@ -6,9 +6,11 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
+from zipfile import BadZipFile
 
 import numpy as np
 import safetensors.numpy
+from safetensors import SafetensorError
 
 from photoz.calibration import ResidualPDF
 from photoz.catalog import Footprint
@@ -25,6 +27,7 @@ from photoz.support import Support
 
 FORMAT_VERSION = 1
 DESCRIPTION, ARRAYS = "model.json", "arrays.safetensors"
+DAMAGE = (OSError, ValueError, KeyError, TypeError, AttributeError, ImportError, BadZipFile, SafetensorError)
 
 
 def save_model(recipe: Recipe, pipeline: Pipeline, folder: Path) -> list[str]:
@@ -81,7 +84,7 @@ def load_model(folder: Path, trusted: Sequence[str]) -> tuple[Recipe, Pipeline]:
         if checksum(description, data) != description["sha256"]:
             raise ValueError("it fails its checksum")
         return _assemble(description, safetensors.numpy.load(data), trusted)
-    except (OSError, ValueError, KeyError, TypeError, AttributeError, ImportError) as error:
+    except DAMAGE as error:
         raise PhotozError(f"The model in {folder} is damaged ({error!r}). Copy it again, or retrain.") from None
 
 

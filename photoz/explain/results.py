@@ -8,7 +8,7 @@ import pyarrow as pa
 from pyarrow.csv import ConvertOptions, read_csv
 
 from photoz.explain.estimates import Ranking
-from photoz.formats import write_table
+from photoz.formats import readable, write_table
 from photoz.formats.cells import converted
 
 METHODS = {
@@ -68,6 +68,7 @@ def read_explanations(folder: Path) -> Explanations | None:
 
 def _read(path: Path) -> list[dict[str, Any]]:
     """The names are declared to be text, since a band may be called 3.6."""
-    table = read_csv(path, convert_options=ConvertOptions(column_types={"name": pa.string()}))
+    with readable(str(path)):
+        table = read_csv(path, convert_options=ConvertOptions(column_types={"name": pa.string()}))
     names = converted(table["name"], pa.string(), ".")
     return table.set_column(table.column_names.index("name"), "name", names).to_pylist()

@@ -4,7 +4,7 @@ from photoz.formats.arrays import from_numpy, numbers, to_numpy
 from photoz.formats.options import ReadOptions
 from photoz.formats.predictions import read_predictions
 from photoz.formats.reading import open_table
-from photoz.formats.source import Source
+from photoz.formats.source import Source, readable
 from photoz.formats.writing import Writer, open_writer, write_table
 
 __all__ = [
@@ -16,6 +16,7 @@ __all__ = [
     "open_table",
     "open_writer",
     "read_predictions",
+    "readable",
     "to_numpy",
     "write_table",
 ]

@@ -2,8 +2,6 @@
 
 import math
 
-import pyarrow.parquet as pq
-
 from photoz.plots.trust import color_map
 from photoz.report import scores
 from photoz.report.parts import Block, Caution, Plate, Section, Tiles
@@ -81,7 +79,7 @@ def _flags(run: Run, whose: str) -> Table:
 def _map(run: Run) -> list[Block]:
     if not (run.folder / TARGET_MAP).is_file():
         return []
-    cells = pq.read_table(run.folder / TARGET_MAP)
+    cells = run.parquet(TARGET_MAP)
     side = math.isqrt(cells.num_rows)
     magnitude, color, spectra, need = (
         cells[name].to_numpy().reshape(side, side) for name in ("magnitude", "color", "relative_spectra", "need")

@@ -40,7 +40,7 @@ def write_evidence(model: PhotoZ, training: Galaxies, folder: Path) -> None:
 
 def read_held_out(run: Run) -> tuple[HeldOut, pa.Table]:
     """The held-out estimates, and their table, which also has their flags."""
-    table = pq.read_table(run.file(names.HELD_OUT))
+    table = run.parquet(names.HELD_OUT)
     rows, z_spec, z_phot, quantiles, weight = (
         to_numpy(table[name]) for name in ("row", "z_spec", "z_phot", "z_quantiles", "weight")
     )

@@ -19,8 +19,7 @@ def write_galaxies(galaxies: Galaxies, path: Path) -> None:
     pq.write_table(table, path, use_dictionary=False, write_statistics=False)
 
 
-def read_galaxies(path: Path) -> Galaxies:
-    table = pq.read_table(path)
+def as_galaxies(table: pa.Table) -> Galaxies:
     columns = {name: to_numpy(table[name]) for name in table.column_names if name != "ids"}
     return Galaxies(**columns, ids=table["ids"].combine_chunks() if "ids" in table.column_names else None)
 

@@ -11,8 +11,9 @@ import pyarrow.csv
 import pyarrow.parquet as pq
 
 from photoz.errors import PhotozError
+from photoz.formats import readable
 from photoz.galaxies import Galaxies
-from photoz.runs.rows import read_galaxies
+from photoz.runs.rows import as_galaxies
 
 FORMAT_VERSION = 1
 RECORD = "run.json"
@@ -36,6 +37,10 @@ TABLES = "tables"
 # All that a run writes, and so all that replacing one may delete.
 CONTENTS: tuple[str, ...] = (RECORD, MODEL, PREDICTIONS, VALIDATION, TRAINING_ROWS, TEST_ROWS, CURVES, TRIALS)
 CONTENTS += (IMPORTANCES, HELD_OUT, WEIGHTS, WANTED, TARGET_MAP, DELETION, ZERO_POINTS, REPORT, FIGURES, TABLES)
+# What the readers of run.json count on.
+KEYS: tuple[str, ...] = ("catalog", "simulated", "baseline", "metrics", "intervals", "validation", "counts", "features")
+KEYS += ("reference_band", "by_magnitude", "by_z_phot", "by_flag", "target", "search", "notes", "third_party_types")
+KEYS += ("fit_seconds", "fingerprints", "choices", "command", "config", "versions", "id", "wandb")
 
 
 @dataclass(frozen=True)
@@ -50,6 +55,8 @@ class Run:
         try:
             record = json.loads((folder / RECORD).read_bytes())
             version = record["format_version"]
+            if version == FORMAT_VERSION and (absent := [key for key in KEYS if key not in record]):
+                raise KeyError(*absent)
         except FileNotFoundError:
             raise PhotozError(f"{folder} holds no finished run: it has no {RECORD}. Check the path.") from None
         except (ValueError, KeyError, TypeError) as error:
@@ -69,28 +76,30 @@ class Run:
     @cached_property
     def predictions(self) -> pa.Table:
         """The test rows' prediction table, with `z_spec`, `z_quantiles` and any `z_baseline`."""
-        return pq.read_table(self.file(PREDICTIONS))
+        return self.parquet(PREDICTIONS)
 
     @cached_property
     def validation(self) -> pa.Table:
         """`row` (among the training rows), `z_spec`, out-of-sample `z_phot` and `z_quantiles`."""
-        return pq.read_table(self.file(VALIDATION))
+        return self.parquet(VALIDATION)
 
     def table(self, name: str) -> list[dict[str, Any]]:
         """The rows of one of the run's small CSV files; none if the run lacks it."""
-        return pyarrow.csv.read_csv(self.folder / name).to_pylist() if (self.folder / name).is_file() else []
+        with readable(str(path := self.folder / name)):
+            return pyarrow.csv.read_csv(path).to_pylist() if path.is_file() else []
+
+    def parquet(self, name: str) -> pa.Table:
+        """One of the Parquet files that the run must have."""
+        if not (path := self.folder / name).is_file():
+            raise PhotozError(f"The run in {self.folder} lacks {name}, which this needs. Copy the whole run folder.")
+        with readable(str(path)):
+            return pq.read_table(path)
 
     def training_rows(self) -> Galaxies:
-        return read_galaxies(self.file(TRAINING_ROWS))
+        return as_galaxies(self.parquet(TRAINING_ROWS))
 
     def test_rows(self) -> Galaxies:
-        return read_galaxies(self.file(TEST_ROWS))
-
-    def file(self, name: str) -> Path:
-        """The path of a file that the run must have."""
-        if not (self.folder / name).is_file():
-            raise PhotozError(f"The run in {self.folder} lacks {name}, which this needs. Copy the whole run folder.")
-        return self.folder / name
+        return as_galaxies(self.parquet(TEST_ROWS))
 
 
 def find_runs(folder: Path) -> list[Run]:

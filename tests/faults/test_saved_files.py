@@ -82,7 +82,8 @@ def test_saved_settings_are_only_data(run, marker, cli, arguments, sdss, tmp_pat
     call = {"_target_": "os.mkdir", "path": str(marker), "note": "${mark:}"}
 
     def plant(record):
-        record["config"] |= {"model": call, "data": call, "search": call, "seed": "${mark:}", "hydra": call}
+        record["config"] |= {"model": call, "search": call, "seed": "${mark:}", "hydra": call}
+        record["config"]["data"] |= call
         record["config"]["catalog"] |= {"name": "${mark:}", "path": "${mark:}"}
         record["command"] = f"mkdir {marker}"
 
