@@ -117,14 +117,15 @@ def _finished_before_requeue(folder: Path, settings: dict[str, Any]) -> bool:
     """SLURM may stop a job after its run is saved. The next attempt then has at most the report to write."""
     if settings["overwrite"] or not os.environ.get("SLURM_RESTART_COUNT") or not (folder / "run.json").is_file():
         return False
-    from photoz.report import write_report
     from photoz.runs import Run
+    from photoz.runs.leaderboard import leaderboards
+    from photoz.workflows.evaluate import rebuild_reports
 
-    if Run.open(folder).config != settings:
+    if (run := Run.open(folder)).config != settings:
         return False
     if settings["report"]:
         with survivable("Writing the report"):
-            write_report(folder)
+            rebuild_reports(folder, leaderboards([run]), trusted=())
     return True
 
 

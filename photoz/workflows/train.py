@@ -77,13 +77,12 @@ def train(job: Job) -> Run:
         with track(tracking, job.folder, group, config | {"choices": job.choices}, run_id) as tracker:
             labels = {"catalog": catalog.name, "simulated": catalog.simulated, "baseline": catalog.schema.baseline}
             record = labels | _fit_and_score(model, rows, job.shared.get("target"), draft, tracker)
+            run = draft.finish(record | _provenance(job) | {"id": run_id, "wandb": tracker.identity})
             if config["report"]:
                 with survivable("Explaining the model"):
                     from photoz.workflows.explain import write_explanations
 
-                    write_explanations(model, rows.training, rows.test, draft.stage)
-            run = draft.finish(record | _provenance(job) | {"id": run_id, "wandb": tracker.identity})
-            if config["report"]:
+                    write_explanations(model, rows.training, rows.test, run.folder)
                 with survivable("Writing the report"):
                     from photoz.report import write_report
 
