@@ -1,12 +1,14 @@
 """The folder that `photoz nz` writes."""
 
+import io
+from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 
 from photoz.errors import PhotozError
-from photoz.files import atomic, remove
+from photoz.files import atomic, remove, uninterrupted
 from photoz.formats import write_table
 from photoz.population import Distribution
 
@@ -38,7 +40,7 @@ def write_distributions(found: list[Distribution], table: pa.Table, step: float,
         for number, one in enumerate(found, 1)
     ]
     bins, numbers = np.nonzero(np.isfinite(draws[:, :, 0]))
-    with atomic(folder.resolve()) as draft:
+    with ExitStack() as swap, atomic(folder.resolve()) as draft:
         draft.mkdir()
         write_table(table, draft / "bins.csv")
         write_table(pa.table(curves), draft / "nz.csv")
@@ -46,6 +48,7 @@ def write_distributions(found: list[Distribution], table: pa.Table, step: float,
         if len(bins):
             _write_qp(draws[bins, numbers], step, {"bin": bins + 1, "draw": numbers}, draft / "draws.hdf5")
         save(redshift_distributions(z, density, error, labels), draft / "nz", simulated)
+        swap.enter_context(uninterrupted())
         for name in FILES:
             remove(folder / name)
 
@@ -54,8 +57,10 @@ def _write_qp(density: np.ndarray, step: float, ancil: dict[str, np.ndarray], pa
     """(n, cells) densities as a qp ensemble of type `hist`, which holds them exactly."""
     import h5py
 
-    with h5py.File(path, "w") as file:
+    # In memory, since HDF5 cannot close a file on a full disk.
+    with h5py.File(image := io.BytesIO(), "w") as file:
         file["meta/pdf_name"], file["meta/pdf_version"] = np.array([b"hist"]), np.array([0])
         file["meta/bins"], file["data/pdfs"] = step * np.arange(density.shape[1] + 1)[None], density
         for name, values in ancil.items():
             file[f"ancil/{name}"] = values
+    path.write_bytes(image.getbuffer())

@@ -18,7 +18,7 @@ from typing import Any
 from filelock import BaseFileLock, FileLock, Timeout
 
 from photoz.errors import PhotozError
-from photoz.files import remove, write_json
+from photoz.files import remove, uninterrupted, write_json
 
 JOB, STATE = "_job.json", "_state"
 LOCK_SECONDS = 2  # the workers of a job that was just killed hold its lock a moment longer
@@ -100,8 +100,9 @@ class Staging:
             total: Counter[str] = sum((Counter(_read(record)) for record in records), Counter())
             write_json(_read(self.folder / JOB) | {"counts": total}, self.folder / JOB)
             self._check_output(overwrite=True)
-            remove(self.output)
-            self.folder.rename(self.output)
+            with uninterrupted():
+                remove(self.output)
+                self.folder.rename(self.output)
             shutil.rmtree(self.output / STATE, ignore_errors=True)  # NFS keeps the locks that are still open
             return True
 
