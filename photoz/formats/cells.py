@@ -15,7 +15,7 @@ BOOLEANS = ("true", "false", "True", "False", "TRUE", "FALSE")
 NUMBER = re.compile(r"[+-]?((\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?|inf|infinity|nan)", re.IGNORECASE | re.ASCII)
 _INTEGER = re.compile(r"[+-]?\d+")
 # Integers that a number would not give back as they were written: leading zeros, or more digits than a float holds.
-_EXACT = r"^(0\d+|[+-]?\d{16,})$"
+_EXACT = r"^(0\d+|[+-]?\d{16,}(\.0+)?)$"
 # In order of preference.
 _TYPES = (pa.int64(), pa.uint64(), pa.float64(), pa.bool_(), pa.string())
 

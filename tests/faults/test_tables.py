@@ -68,6 +68,18 @@ def test_prediction_gives_each_row_a_finite_answer_and_says_what_it_lacked(kind,
         assert table.flag_missing_band.all() or kind != "a missing band"
 
 
+@pytest.mark.parametrize("command", ["explain", "match"])
+def test_one_row_is_explained_and_matched(command, cli, arguments, few, contents, tmp_path):
+    few[:1].to_csv(table := tmp_path / "one.csv", index=False)
+    assert cli(*arguments(command, tmp_path / "out", table)).code == 0 and contents(tmp_path / "out")
+
+
+def test_long_ids_that_were_written_as_floats_keep_every_digit(few, inputs, tmp_path):
+    ids = [f"{1237648720693755918 + row}.0" for row in range(5)]
+    few[:5].assign(id=ids).to_csv(tmp_path / "ids.csv", index=False)
+    assert list(photoz.load(inputs / "run").predict(tmp_path / "ids.csv").id) == ids
+
+
 @pytest.mark.parametrize("kind", ["empty", "no photometry"])
 def test_nz_refuses_predictions_without_galaxies(kind, use, cli, arguments, tmp_path):
     use("predict", kind)
