@@ -5,10 +5,9 @@ from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
-from pyarrow.csv import ConvertOptions, read_csv
 
 from photoz.explain.estimates import Ranking
-from photoz.formats import readable, write_table
+from photoz.formats import read_own_csv, write_table
 from photoz.formats.cells import converted
 
 METHODS = {
@@ -68,7 +67,6 @@ def read_explanations(folder: Path) -> Explanations | None:
 
 def _read(path: Path) -> list[dict[str, Any]]:
     """The names are declared to be text, since a band may be called 3.6."""
-    with readable(str(path)):
-        table = read_csv(path, convert_options=ConvertOptions(column_types={"name": pa.string()}))
+    table = read_own_csv(path, name=pa.string())
     names = converted(table["name"], pa.string(), ".")
     return table.set_column(table.column_names.index("name"), "name", names).to_pylist()

@@ -4,6 +4,9 @@ import os
 from pathlib import Path
 from typing import Any
 
+import pyarrow as pa
+import pyarrow.csv
+
 from photoz.errors import PhotozError, closest
 from photoz.formats.detection import open_file
 from photoz.formats.folder import FolderSource
@@ -29,3 +32,11 @@ def open_table(source: Any, options: ReadOptions | None = None) -> Source:
         if not (path.is_dir() or path.is_file()):
             raise PhotozError(f"{path} is a pipe or a device, which can be read only once. Save it as a file first.")
         return (FolderSource if path.is_dir() else open_file)(path, path.name or str(path), options or ReadOptions())
+
+
+def read_own_csv(path: Path, **types: pa.DataType) -> pa.Table:
+    """A small CSV file that photoz wrote, and so one whose every line ends."""
+    with readable(str(path)):
+        if not path.read_bytes().endswith(b"\n"):
+            raise ValueError("its last line is cut short")
+        return pyarrow.csv.read_csv(path, convert_options=pyarrow.csv.ConvertOptions(column_types=types))

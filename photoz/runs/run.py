@@ -7,11 +7,10 @@ from pathlib import Path
 from typing import Any, Self
 
 import pyarrow as pa
-import pyarrow.csv
 import pyarrow.parquet as pq
 
 from photoz.errors import PhotozError
-from photoz.formats import readable
+from photoz.formats import read_own_csv, readable
 from photoz.galaxies import Galaxies
 from photoz.runs.rows import as_galaxies
 
@@ -85,8 +84,7 @@ class Run:
 
     def table(self, name: str) -> list[dict[str, Any]]:
         """The rows of one of the run's small CSV files; none if the run lacks it."""
-        with readable(str(path := self.folder / name)):
-            return pyarrow.csv.read_csv(path).to_pylist() if path.is_file() else []
+        return read_own_csv(self.folder / name).to_pylist() if (self.folder / name).is_file() else []
 
     def parquet(self, name: str) -> pa.Table:
         """One of the Parquet files that the run must have."""

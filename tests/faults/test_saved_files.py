@@ -48,10 +48,21 @@ def forge(run, change, arrays=None):
         ("held_out.parquet", ["nz"]),
     ],
 )
-def test_a_truncated_file_is_named(name, commands, run, cli, arguments, tmp_path):
+def test_a_truncated_or_missing_file_is_named(name, commands, run, cli, arguments, tmp_path):
     os.truncate(run / name, (run / name).stat().st_size // 2)
     for command in commands:
         cli(*arguments(command, tmp_path, run=run)).fails_with(str(run), "damaged")
+    (run / name).unlink()
+    if commands != ["explain"]:  # which does without the galaxy's neighbors
+        cli(*arguments(commands[0], tmp_path, run=run)).fails_with(str(run))
+
+
+def test_a_report_is_not_made_from_a_truncated_table(run, cli):
+    for name in ("curves.csv", "importances.csv", "predictions.parquet"):
+        whole = (run / name).read_bytes()
+        (run / name).write_bytes(whole[:-3])
+        cli("evaluate", f"run={run}").fails_with(str(run / name), "damaged")
+        (run / name).write_bytes(whole)
 
 
 @pytest.mark.parametrize(("name", "commands"), [("run.json", USERS), ("model/model.json", USERS[:3])])
