@@ -5,11 +5,10 @@ import warnings
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import yaml
-from matplotlib.figure import Figure
 
 from photoz.catalog import open_catalogs
 from photoz.catalog.sky import Footprint, galactic
@@ -19,10 +18,11 @@ from photoz.estimator.fitting import MIN_ROWS
 from photoz.features import Features, FeatureSet
 from photoz.features.colors import color_names, fill_colors
 from photoz.galaxies import Galaxies, State
-from photoz.plots import exploration
-from photoz.plots.style import save, shorten
 from photoz.schema import Schema
 from photoz.workflows.splitting import report_dropped
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 log = logging.getLogger(__name__)
 
@@ -63,6 +63,8 @@ def explore(config: Mapping[str, Any], output: Path, sampling: Sampling, overwri
     report_dropped(catalog, counts)
     if len(galaxies) < MIN_ROWS:
         raise PhotozError(f"Only {len(galaxies)} usable rows are left, and the figures need {MIN_ROWS}. Add rows.")
+    from photoz.plots.style import save
+
     names = []
     for name, figure in catalog_figures(galaxies, catalog.schema, catalog.selection.footprint, catalog.name, sampling):
         save(figure, output / name, catalog.simulated)
@@ -72,8 +74,10 @@ def explore(config: Mapping[str, Any], output: Path, sampling: Sampling, overwri
 
 def catalog_figures(
     galaxies: Galaxies, schema: Schema, footprint: Footprint | None, name: str, sampling: Sampling
-) -> Iterator[tuple[str, Figure]]:
+) -> Iterator[tuple[str, "Figure"]]:
     """FIGURES by name, the slow one last. Galaxies without positions give no sky map."""
+    from photoz.plots import exploration
+
     if galaxies.ra is not None and galaxies.dec is not None and np.isfinite(galaxies.ra).any():
         yield "sky", _sky(galaxies.ra, galaxies.dec, footprint, name)
     else:
@@ -136,10 +140,11 @@ def embed(scaled: np.ndarray, seed: int) -> np.ndarray:
         return model.fit_transform(scaled)
 
 
-def _sky(ra: np.ndarray, dec: np.ndarray, footprint: Footprint | None, name: str) -> Figure:
+def _sky(ra: np.ndarray, dec: np.ndarray, footprint: Footprint | None, name: str) -> "Figure":
     import healpy
 
     from photoz.plots.sky import sky_map, surface_density
+    from photoz.plots.style import shorten
 
     kept, placed = None, np.isfinite(ra)
     if footprint is not None:
