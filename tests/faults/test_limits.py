@@ -52,10 +52,13 @@ def test_refusals_fit_in_2_gb_and_30_cpu_seconds(python, arguments, inputs, few,
     long = sparse_fits(tmp_path / "long.fits", dict.fromkeys(few.columns, 1), limits.MAX_ROWS + 1)
     wide = sparse_fits(tmp_path / "wide.fits", {"spectrum": 10**8}, 1)
     bands = f"catalog.mags={[f'm{band}' for band in range(limits.MAX_BANDS + 1)]}"
+    extra = f"catalog.extra={[f'x{column}' for column in range(limits.MAX_EXTRA + 1)]}"
     rows = "50,000,001 rows to hold in memory"
     commands = [
         ([*arguments("train", tmp_path), bands], "129 bands, and the limit is 128"),
+        ([*arguments("train", tmp_path), extra], "1,001 columns, and the limit is 1,000"),
         (arguments("train", tmp_path, long), rows),
+        (arguments("explore", tmp_path, long), rows),
         ([*arguments("evaluate", tmp_path), f"catalog.path={long}"], rows),
         (["train", "catalog=simulated", "catalog.rows=50000001", f"run_dir={tmp_path}/result"], rows),
         *(

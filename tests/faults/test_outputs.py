@@ -9,6 +9,7 @@ import pytest
 import photoz
 from photoz.estimator import PhotoZ
 from photoz.runs import Run
+from photoz.runs.writing import Draft
 
 
 def test_paths_may_hold_spaces_punctuation_and_any_alphabet(every_command, cli, arguments, inputs, contents, tmp_path):
@@ -50,6 +51,31 @@ def test_a_disk_that_fills_while_a_result_is_replaced_keeps_the_old_one(command,
     before = contents(folder)
     cli(*arguments(command, folder), "overwrite=true").fails_with("No space left on device")
     assert before.items() <= contents(folder).items()
+
+
+@pytest.mark.parametrize("name", ["z.hdf5", "z.fits", "z.csv", "parts/"])
+def test_a_disk_that_fills_in_mid_prediction_then_has_room(name, cli, arguments, disk):
+    folder = disk("size=4m")
+    (folder / "filler").write_bytes(bytes(shutil.disk_usage(folder).free - 20_000))
+    command = *arguments("predict", folder), f"output={folder}/{name}"
+    cli(*command).fails_with("No space left on device", str(folder))
+    assert not (folder / name).exists()
+    (folder / "filler").unlink()
+    assert cli(*command).code == 0 and (folder / name).exists()
+
+
+def test_a_run_is_kept_when_only_its_report_does_not_fit(cli, arguments, disk, monkeypatch):
+    folder, finish = disk("size=4m"), Draft.finish
+
+    def then_fill(*given):
+        run = finish(*given)
+        (folder / "filler").write_bytes(bytes(shutil.disk_usage(folder).free))
+        return run
+
+    monkeypatch.setattr(Draft, "finish", then_fill)
+    outcome = cli(*arguments("train", folder), "report=true")
+    assert outcome.code == 0 and "Writing the report failed" in outcome.err
+    assert photoz.load(folder / "result") and not (folder / "result/report.html").exists()
 
 
 def test_a_read_only_run_can_be_used(cli, arguments, inputs, disk, tmp_path):

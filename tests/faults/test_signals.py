@@ -7,6 +7,7 @@ import signal
 from pathlib import Path
 from signal import SIGINT, SIGTERM
 
+import pyarrow.parquet as pq
 import pytest
 
 import photoz
@@ -105,6 +106,24 @@ def test_a_command_stopped_as_it_writes_leaves_no_file(command, cli, arguments, 
     signal_at(monkeypatch, "pathlib.Path.replace", SIGTERM)
     assert_interrupted(cli(*arguments(command, tmp_path)))
     assert contents(tmp_path) == {}
+
+
+@pytest.mark.parametrize(
+    ("stage", "stop"),
+    [
+        ("photoz.estimator.pipeline.Pipeline.estimate", SIGINT),
+        ("photoz.workflows.predict_staging.Staging.keep", SIGTERM),
+        ("photoz.workflows.predict_staging.Staging.publish", SIGTERM),
+    ],
+)
+def test_an_interrupted_prediction_appears_only_once_repeated(
+    stage, stop, cli, arguments, inputs, tmp_path, monkeypatch
+):
+    signal_at(monkeypatch, stage, stop)
+    assert_interrupted(cli(*arguments("predict", tmp_path)))
+    assert not (tmp_path / "result.parquet").exists()
+    assert cli(*arguments("predict", tmp_path)).code == 0
+    assert pq.read_table(tmp_path / "result.parquet") == pq.read_table(inputs / "redshifts.parquet")
 
 
 def test_nz_stopped_as_it_replaces_its_folder_leaves_a_whole_one(cli, arguments, contents, tmp_path, monkeypatch):
