@@ -63,6 +63,7 @@ class Catalog:
         for cut in self._cuts:
             cut.check_columns(self.source)
         wanted = [*schema.feature_columns, *self._roles.values(), *(name for cut in self._cuts for name in cut.columns)]
+        self.source.keep_as_written(schema.id)
         rows = Rows(self.source.read(list(dict.fromkeys(wanted))), self.source.name)
         counts = Counter(rows_read=rows.table.num_rows)
 
@@ -106,6 +107,8 @@ class Catalog:
         position = [found["ra"], found["dec"]] if {"ra", "dec"} <= found.keys() else []
         unit = sky.stated_angle_unit(self.source, position[0], schema.angle_unit) if position else None
         wanted = [*schema.feature_columns, *position, *filter(None, [found.get("id")]), *carry]
+        measured = absent | {self.source.find(name) for role, name in found.items() if role != "id"}
+        self.source.keep_as_written(found.get("id"), [name for name in carry if self.source.find(name) not in measured])
         first_row = 0
         for table in self.source.chunks(list(dict.fromkeys(wanted)), rows):
             part = Rows(table, self.source.name, first_row)

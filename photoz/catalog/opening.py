@@ -1,7 +1,7 @@
 """From the `catalog` config group to catalogues."""
 
-from collections.abc import Mapping
-from dataclasses import fields
+from collections.abc import Mapping, Sequence
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -15,17 +15,22 @@ from photoz.schema import Schema
 _SAMPLES = Path(__file__).parent / "sample"
 
 
-def open_catalogs(config: Mapping[str, Any]) -> tuple[Catalog, Catalog | None]:
-    """The catalogue at `path`, and the one at `test_path` if that is set. Omitted keys are as in `catalog=file`."""
+def open_catalogs(
+    config: Mapping[str, Any], replaced_header: Sequence[str] | None = None
+) -> tuple[Catalog, Catalog | None]:
+    """The catalogue at `path`, and the one at `test_path` if that is set. Omitted keys are as in `catalog=file`.
+
+    `replaced_header` is that of the file for which `names` were listed, if that is not `path`.
+    """
     defaults = read_option("catalog", "file")
     generated = "rows" in config and not config.get("path")
     check_keys(dict(config), [*defaults, *(("rows", "seed") if "rows" in config else ())], "catalog.")
     config = defaults | dict(config)
     if not generated and config["path"] in (None, "", "???"):
         raise PhotozError("No catalogue is named. Set catalog.path to your file.")
-    schema = Schema(**_part(config, Schema))
+    schema = read_schema(config)
     selection = read_selection(config)
-    options = read_options(config)
+    options = replace(read_options(config), replaced_header=replaced_header)
     if generated:
         from photoz.catalog.simulate import simulate
 
@@ -35,7 +40,8 @@ def open_catalogs(config: Mapping[str, Any]) -> tuple[Catalog, Catalog | None]:
     main = Catalog(source, schema, selection, config["name"], bool(config["simulated"]))
     if not config["test_path"]:
         return main, None
-    return main, Catalog(open_source(config["test_path"], options), schema, selection, simulated=main.simulated)
+    test_source = open_source(config["test_path"], options.for_others(source.replaced_header))
+    return main, Catalog(test_source, schema, selection, simulated=main.simulated)
 
 
 def open_target(config: Mapping[str, Any], like: Catalog) -> Catalog | None:
@@ -46,7 +52,7 @@ def open_target(config: Mapping[str, Any], like: Catalog) -> Catalog | None:
     if not (path := config.get("target")):
         return None
     alike = Path(str(path)).suffixes == Path(str(config.get("path"))).suffixes
-    source = open_source(path, read_options(config) if alike else None)
+    source = open_source(path, read_options(config).for_others(like.source.replaced_header) if alike else None)
     return Catalog(source, like.schema, Selection(footprint=like.selection.footprint))
 
 
@@ -59,6 +65,10 @@ def open_source(path: Any, options: ReadOptions | None = None) -> Source:
     if text not in samples:
         raise PhotozError(f"There is no sample {text!r}. {closest(text, samples)}")
     return open_table(samples[text])
+
+
+def read_schema(config: Mapping[str, Any]) -> Schema:
+    return Schema(**_part(config, Schema))
 
 
 def read_options(config: Mapping[str, Any]) -> ReadOptions:

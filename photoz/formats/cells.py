@@ -20,7 +20,7 @@ _EXACT = r"^(0\d+|[+-]?\d{16,}(\.0+)?)$"
 _TYPES = (pa.int64(), pa.uint64(), pa.float64(), pa.bool_(), pa.string())
 
 # A spreadsheet runs a cell that starts like this, unless an apostrophe comes first.
-_FORMULA = r"'*[=+\-@\t\r]"
+FORMULA = r"'*(?: *[=+\-@]|[\t\r])"
 
 
 def evident_type(cells: Sequence[str]) -> pa.DataType | None:
@@ -51,6 +51,28 @@ def fitting_types(text: Column, decimal: str) -> set[pa.DataType]:
     return fitting | {pa.bool_()} if pc.all(pc.is_in(text.drop_null(), pa.array(BOOLEANS))).as_py() else fitting
 
 
+def id_types(text: Column) -> set[pa.DataType]:
+    """The types that give every cell back as it was written."""
+    if pc.any(pc.or_(pc.starts_with(text, "+"), pc.starts_with(text, "-0"))).as_py():
+        return {pa.string()}
+    return fitting_types(text, ".") - {pa.float64(), pa.bool_()}
+
+
+def copy_types(text: Column, decimal: str) -> set[pa.DataType]:
+    """`fitting_types`, without floats if the cells are labels."""
+    fitting = fitting_types(text, decimal)
+    if pa.int64() in fitting or not are_labels(text.filter(pc.match_substring_regex(text, "[.eE]"))[:100].to_pylist()):
+        return fitting
+    return {pa.string()}
+
+
+def are_labels(cells: Sequence[str]) -> bool:
+    """Whether cells that parse as floats are spelled as no program writes those: 12E3, or 1001.10 beside 1001.1."""
+    decimals = [found[1] for cell in cells if (found := re.fullmatch(r"\d+\.(\d*[1-9]0*)", cell))]
+    padded = max((len(digits) for digits in decimals if digits.endswith("0")), default=0)
+    return any(len(digits) < padded for digits in decimals) or any(re.fullmatch(r"\d+[eE]\d+", cell) for cell in cells)
+
+
 def best_type(parts: Iterable[set[pa.DataType]]) -> pa.DataType:
     """The narrowest type that fits every part of a column."""
     shared = set(_TYPES).intersection(*parts)
@@ -66,7 +88,7 @@ def converted(text: Column, kind: pa.DataType, decimal: str) -> Column:
 
 def guarded(text: Column) -> Column:
     """Text with an apostrophe before each cell that a spreadsheet would run as a formula. Reading removes it."""
-    risky = pc.match_substring_regex(text, f"^{_FORMULA}")
+    risky = pc.match_substring_regex(text, f"^{FORMULA}")
     if not pc.any(risky).as_py():
         return text
     risky = pc.and_not(risky, pc.match_substring_regex(text, r"^[+-]\d+\.?\d*$"))
@@ -76,7 +98,7 @@ def guarded(text: Column) -> Column:
 def _unguarded(text: Column) -> Column:
     if not pc.any(pc.starts_with(text, "'")).as_py():
         return text
-    return pc.replace_substring_regex(text, f"^'({_FORMULA})", r"\1")
+    return pc.replace_substring_regex(text, f"^'({FORMULA})", r"\1")
 
 
 def _integers(text: Column) -> Column | None:

@@ -38,9 +38,8 @@ class EcsvSource(TextSource):
         widths = [prod(map(int, shape[2].split(","))) if shape else None for shape in shapes]
         types = [_type(column["datatype"]) for column in columns]
         # Programs write ECSV, and they end the last line.
-        layout = Layout(
-            names, list(types), delimiter, ".", start=first.line + 1, fields=len(names), shortest_end=sys.maxsize
-        )
+        start = first.line + 1
+        layout = Layout(names, list(types), delimiter, ".", start, len(names), shortest_end=sys.maxsize, guessed=False)
         return layout, [Stored(c["name"], width, c.get("unit")) for c, width in zip(columns, widths, strict=True)]
 
     def pieces(self, positions: list[int], rows: int | None) -> Iterator[Sequence[Column]]:

@@ -32,8 +32,10 @@ class FolderSource(Source):
         # The files whose types are made to agree, and those whose rows are read; `members` narrows both.
         self._surveyed: Sequence[int] = range(len(files))
         self._read: Sequence[int] = self._surveyed
-        self._surveys: dict[tuple[str, ...], _Survey] = {}
+        self._surveys: dict[tuple[object, ...], _Survey] = {}
+        self._as_written: tuple[str | None, tuple[str, ...]] = None, ()
         first = self._open(files[0])
+        self._options, self.replaced_header = options.for_others(first.replaced_header), first.replaced_header
         self._own, self._advice = len(first.stored), first.advice
         # Partitioning moves a column out of the files and into folder names such as class=GALAXY.
         keys = [_partition_keys(path.relative_to(folder)) for path in files]
@@ -44,12 +46,15 @@ class FolderSource(Source):
     def advice(self, column: str) -> str:
         return self._advice(column)
 
+    def keep_as_written(self, id: str | None, copied: Sequence[str] = ()) -> None:
+        self._as_written = id, tuple(copied)
+
     def count_rows(self) -> int | None:
         counts = list(takewhile(lambda rows: rows is not None, (self._open(path).count_rows() for path in self.files)))
         return sum(filter(None, counts)) if len(counts) == len(self.files) else None
 
     def members(self, numbers: Sequence[int]) -> Iterator[Source]:
-        surveys: dict[tuple[str, ...], _Survey] = {}
+        surveys: dict[tuple[object, ...], _Survey] = {}
         for number in numbers:
             member = copy.copy(self)
             member.name = self._member_name(self.files[number])
@@ -59,16 +64,16 @@ class FolderSource(Source):
     def pieces(self, positions: list[int], rows: int | None) -> Iterator[Sequence[Column]]:
         own = [self.stored[at] for at in positions if at < self._own]
         names = tuple(column.name for column in own)
-        tables = {}
-        if not rows or names not in self._surveys:
+        tables, key = {}, (names, self._as_written)
+        if not rows or key not in self._surveys:
             # A first look at every file finds a fault before any work is done, and types that suit all the chunks.
             members = {number: self._member(self.files[number], own) for number in self._surveyed}
             tables = {number: member.read(names) for number, member in members.items() if not rows}
             schemas = [table.schema for table in tables.values()]
             schemas = schemas or [next(member.chunks(names, 1)).schema for member in members.values()]
             types = [self._shared_type(label, {schema.field(label).type for schema in schemas}) for label in names]
-            self._surveys[names] = members, types
-        members, types = self._surveys[names]
+            self._surveys[key] = members, types
+        members, types = self._surveys[key]
         partitions = [self._partitions[at - self._own] for at in positions if at >= self._own]
         for number in self._read:
             member = members[number]
@@ -84,6 +89,8 @@ class FolderSource(Source):
 
     def _member(self, path: Path, wanted: list[Stored]) -> Source:
         member = self._open(path)
+        member.continued = path != self.files[-1]
+        member.keep_as_written(*self._as_written)
         for column in wanted:
             label = column.name if column.width is None else f"{column.name}.0"
             unit = member.units.get(member.find(label) or "")

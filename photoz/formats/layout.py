@@ -7,9 +7,19 @@ from dataclasses import dataclass
 import pyarrow as pa
 
 from photoz.errors import PhotozError
-from photoz.formats.cells import NUMBER, evident_type
+from photoz.formats.cells import FORMULA, NUMBER, are_labels, evident_type
 from photoz.formats.options import ReadOptions
-from photoz.formats.rows import DELIMITERS, Row, Sample, best_sample, describe, is_comment, split_rows, unpadded
+from photoz.formats.rows import (
+    DELIMITERS,
+    Row,
+    Sample,
+    best_sample,
+    describe,
+    is_comment,
+    is_total,
+    split_rows,
+    unpadded,
+)
 
 
 @dataclass(frozen=True)
@@ -22,6 +32,10 @@ class Layout:
     fields: int  # in a usual row: more than the names if rows end in a delimiter
     named: bool = True  # False: the names are col1, col2, ...
     shortest_end: int = 0  # a last cell shorter than this, with no line end after it, has been cut
+    guessed: bool = True  # False: a program wrote it and declared its types, and every line is a row
+    labels: Sequence[int] = ()  # columns of floats that are spelled like labels
+    replaced_header: Sequence[str] = ()
+    may_end_in_total: bool = False
 
 
 def find_layout(lines: Sequence[str], name: str, options: ReadOptions) -> Layout:
@@ -31,16 +45,19 @@ def find_layout(lines: Sequence[str], name: str, options: ReadOptions) -> Layout
         header = commented  # one cell under a commented header is a title
     if not sample.body and not header:
         raise PhotozError(f"{name} is empty: it has neither a header nor rows.")
-    if options.names:
-        names = [str(label) for label in options.names]
+    stated, replaced = _names(header.cells) if header else [], []
+    if options.names and _takes_names(stated, sample, options):
+        names, replaced = [str(label) for label in options.names], stated
         _check_width(f"catalog.names lists {len(names)} names", len(names), sample, name)
-        _check_order(names, _names(header.cells) if header else [], name)
+        _check_order(names, stated, name)
     elif header:
-        names = _names(header.cells)
+        names = stated
         _check_width(f"its header on line {header.line + 1} has {len(names)} names", len(names), sample, name)
     else:
         names = [f"col{index + 1}" for index in range(sample.filled)]
-    rows = [row.cells for row in sample.body if len(row.cells) >= len(names)]
+    may_end_in_total = len(sample.body) > 1 and not any(map(is_total, sample.body[:-1]))
+    body = sample.body[:-1] if may_end_in_total and is_total(sample.body[-1]) else sample.body
+    rows = [row.cells for row in body if len(row.cells) >= len(names)]
     columns = [[cells[index] for cells in rows] for index in range(len(names))]
     types = [evident_type(column) for column in columns]
     floats = [cell for column, kind in zip(columns, types, strict=True) if kind == pa.float64() for cell in column]
@@ -49,11 +66,29 @@ def find_layout(lines: Sequence[str], name: str, options: ReadOptions) -> Layout
         types,
         sample.delimiter,
         _decimal(floats, name, options.decimal),
-        start=sample.start if sample.header else sample.body[0].line if sample.body else len(lines),
+        start=sample.start if sample.header else _first_row(lines, sample),
         fields=max(sample.fields, len(names)),
         named=bool(options.names or header),
         shortest_end=_shortest_end([cells[-1] for cells in rows[:-1]]) if types[-1] == pa.float64() else 0,
+        labels=[at for at, kind in enumerate(types) if kind == pa.float64() and are_labels(columns[at])],
+        replaced_header=replaced,
+        may_end_in_total=may_end_in_total,
     )
+
+
+def _takes_names(header: list[str], sample: Sample, options: ReadOptions) -> bool:
+    """Names that were listed for another file never relabel columns that this one names in its own way."""
+    if options.replaced_header is None or header == list(options.replaced_header):
+        return True
+    shared = {label.casefold() for label in header} & {str(label).casefold() for label in options.names or ()}
+    # A title names no columns, nor does the 0, 1, 2, ... that pandas writes for unnamed ones.
+    return all(map(str.isdecimal, header)) or not (shared or sample.fits(len(header)))
+
+
+def _first_row(lines: Sequence[str], sample: Sample) -> int:
+    """The line after the titles and comments of a table without a header. Its first rows may be blank."""
+    end = sample.body[0].line if sample.body else len(lines)
+    return max((line + 1 for line in range(sample.start, end) if is_comment(lines[line])), default=sample.start)
 
 
 def _comment_header(lines: Sequence[str], sample: Sample) -> Row | None:
@@ -78,7 +113,7 @@ def _comment_header(lines: Sequence[str], sample: Sample) -> Row | None:
 
 
 def _names(cells: list[str]) -> list[str]:
-    names = [re.sub(r"^'(?=[=+\-@])", "", cell) or f"col{index + 1}" for index, cell in enumerate(unpadded(cells))]
+    names = [re.sub(f"^'(?={FORMULA})", "", cell) or f"col{index + 1}" for index, cell in enumerate(unpadded(cells))]
     typed = [re.fullmatch(r"U?[BCDFILS]:(.+)", label) for label in names]  # ANNz2 writes F:MAG_U for a float
     return [match[1] for match in typed if match] if all(typed) else names
 
@@ -93,11 +128,12 @@ def _check_width(claim: str, names: int, sample: Sample, name: str) -> None:
 
 
 def _check_order(names: list[str], header: list[str], name: str) -> None:
-    """Names that were listed for one file must not silently relabel the reordered columns of another."""
+    """Names may rename columns, but not swap those that the header names."""
     given, stated = [label.casefold() for label in names], [label.casefold() for label in header]
-    if given != stated and sorted(given) == sorted(stated):
+    places = [stated.index(label) for label in given if stated.count(label) == given.count(label) == 1]
+    if places != sorted(places):
         raise PhotozError(
-            f"The header of {name} has the names of catalog.names in another order: {', '.join(header)}. "
+            f"The header of {name} has names of catalog.names in another order: {', '.join(header)}. "
             "If the header is right, unset catalog.names; if not, correct it or delete it."
         )
 

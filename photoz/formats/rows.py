@@ -27,8 +27,13 @@ def is_comment(line: str) -> bool:
     return line.lstrip().startswith("#") and not _SPREADSHEET_ERROR.match(line)
 
 
-def split_rows(lines: Sequence[str], delimiter: str, strict: bool = False) -> Iterator[Row]:
-    """The cells of each row, without padding. Comments and blank rows are passed over."""
+def is_total(row: Row) -> bool:
+    """Whether it starts with the word that a spreadsheet puts beside its sums."""
+    return bool(re.fullmatch(r"(grand )?totals?:?", next(filter(None, row.cells), ""), re.IGNORECASE))
+
+
+def split_rows(lines: Sequence[str], delimiter: str, strict: bool = False, blanks: int = 0) -> Iterator[Row]:
+    """The cells of each row, without padding. Comments are passed over, as are blank rows without `blanks` cells."""
     if delimiter == WHITESPACE:
         lines = [line.replace("\t", " ").replace("\N{NO-BREAK SPACE}", " ").strip() + "\n" for line in lines]
     else:  # the csv module takes padding before a quoted cell, but not after it
@@ -39,7 +44,7 @@ def split_rows(lines: Sequence[str], delimiter: str, strict: bool = False) -> It
     line = 0
     try:
         for cells in reader:
-            if any(cells := [cell.strip() for cell in cells]):
+            if any(cells := [cell.strip() for cell in cells]) or 0 < blanks <= len(cells):
                 yield Row(line, cells)
             line = reader.line_num
     except csv.Error:

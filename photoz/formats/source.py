@@ -32,6 +32,8 @@ class Source(ABC):
     """
 
     _rows: Any = None  # set by the formats whose header states it
+    replaced_header: Sequence[str] = ()  # of a text file whose columns `catalog.names` named
+    continued = False  # another file's rows follow its own
 
     def __init__(
         self, name: str, stored: Sequence[Stored], files: Sequence[Path] = (), metadata: Mapping[str, str] | None = None
@@ -73,6 +75,9 @@ class Source(ABC):
     def members(self, numbers: Sequence[int]) -> Iterator["Source"]:
         """The rows of each of those `files`, as sources whose columns have the same types."""
         return (self for _ in numbers)
+
+    def keep_as_written(self, id: str | None, copied: Sequence[str] = ()) -> None:  # noqa: B027
+        """Name the id and the columns that are only copied, for a format that has to guess its columns' types."""
 
     def find(self, column: str) -> str | None:
         """The table's own spelling of a name: exact, else unique ignoring case and padding. None if it has none."""

@@ -6,7 +6,7 @@ import io
 import logging
 import re
 from collections.abc import Iterator, Sequence
-from itertools import islice, product
+from itertools import chain, islice, pairwise, product
 from pathlib import Path
 
 import pyarrow as pa
@@ -17,7 +17,7 @@ from photoz.formats import cells
 from photoz.formats.arrays import Column, trimmed
 from photoz.formats.layout import Layout, find_layout
 from photoz.formats.options import ReadOptions
-from photoz.formats.rows import SAMPLE_ROWS, WHITESPACE, Row, describe, is_comment, split_rows
+from photoz.formats.rows import SAMPLE_ROWS, WHITESPACE, Row, describe, is_comment, is_total, split_rows
 from photoz.formats.source import Source, Stored
 from photoz.formats.streams import line_blocks
 
@@ -25,6 +25,14 @@ log = logging.getLogger(__name__)
 
 BLOCK_BYTES = 1 << 22
 _HEAD_BYTES = 1 << 16
+_ID_NAME = re.compile(r"(?i:(.*[\W_]|.*obj|object|source|gal|galaxy|target)?id|name)|.*[a-z]I[Dd]")
+_NEWS = {
+    "comment": "passed over %d rows that are commented out with #.",
+    "total": "passed over %d row at its end that is a spreadsheet's total.",
+    "blank": "passed over %d rows that hold nothing but delimiters.",
+    "missing": "%d rows hold nothing but delimiters. With no id to tell them from spacing, they are kept as rows of "
+    "missing values.",
+}
 
 
 class TextSource(Source):
@@ -38,11 +46,16 @@ class TextSource(Source):
             raise UnicodeDecodeError(options.encoding or "utf-8", b"", 0, 1, "null byte")
         self._layout, stored = self.describe(lines, name, options)
         self._types = list(self._layout.types)
-        self._put_aside: set[tuple[int, int]] = set()
+        self.replaced_header = self._layout.replaced_header
+        self._odd_rows: dict[str, set[tuple[int, int]]] = {kind: set() for kind in _NEWS}  # as (block, line)
+        self._ids: set[int] = set()
+        self._copied: set[int] = set()
         self._skip = sum(map(len, head.splitlines(keepends=True)[: self._layout.start]))
         if not self._skip and head.startswith(codecs.BOM_UTF8):
             self._skip = len(codecs.BOM_UTF8)
         super().__init__(name, stored, [path])
+        for label in filter(_ID_NAME.fullmatch, self._layout.names):
+            self.keep_as_written(label)
 
     def describe(self, lines: list[str], name: str, options: ReadOptions) -> tuple[Layout, list[Stored]]:
         layout = find_layout(lines, name, options)
@@ -53,6 +66,17 @@ class TextSource(Source):
             return super().advice(column)
         return f"It has no header: list the names of its {len(self.columns)} columns, in order, in catalog.names."
 
+    def keep_as_written(self, id: str | None, copied: Sequence[str] = ()) -> None:
+        if not self._layout.guessed:
+            return
+        for column, known in [(id, self._ids), *((column, self._copied) for column in copied)]:
+            for at, _ in self._places.get(column and self.find(column) or "", ()):
+                if at not in known and self._layout.types[at] != pa.string():
+                    if known is self._ids or at in self._layout.labels:
+                        self._layout.types[at] = None
+                    self._types[at] = self._layout.types[at]
+                known.add(at)
+
     def pieces(self, positions: list[int], rows: int | None) -> Iterator[Sequence[Column]]:
         decimal = self._layout.decimal
         open_ = [at for at in positions if self._types[at] is None]
@@ -60,7 +84,7 @@ class TextSource(Source):
         if open_:
             # In chunks this costs a pass of its own, but the type of the first chunk must suit the last.
             parts = [
-                [cells.fitting_types(block[at], decimal) for at in open_]
+                [self._fitting_types(at, block[at]) for at in open_]
                 for block in (self._blocks(open_) if rows else blocks)
             ]
             for index, at in enumerate(open_):
@@ -70,8 +94,14 @@ class TextSource(Source):
                 cells.converted(column, self._types[at], decimal) if column.type == pa.string() else column
                 for at, column in block.items()
             ]
-        if self._put_aside:
-            log.warning("%s: passed over %d rows that are commented out with #.", self.name, len(self._put_aside))
+        for kind, found in self._odd_rows.items():
+            if found:
+                log.warning(f"%s: {_NEWS[kind]}", self.name, len(found))
+
+    def _fitting_types(self, position: int, text: Column) -> set[pa.DataType]:
+        if position in self._ids:
+            return cells.id_types(text)
+        return (cells.copy_types if position in self._copied else cells.fitting_types)(text, self._layout.decimal)
 
     def _all_blocks(self, positions: list[int]) -> list[dict[int, Column]]:
         blocks, rows = [], 0
@@ -84,13 +114,37 @@ class TextSource(Source):
     def _blocks(self, positions: list[int]) -> Iterator[dict[int, Column]]:
         """The columns of each block: floats where the layout expects them, and trimmed text elsewhere."""
         types = {at: kind if _is_float(kind := self._layout.types[at]) else pa.string() for at in positions}
-        empty = True
-        for index, block in enumerate(line_blocks(self._path, self._encoding, BLOCK_BYTES, self._skip)):
-            empty = False
+        blocks = line_blocks(self._path, self._encoding, BLOCK_BYTES, self._skip)
+        index, waiting = -1, list[tuple[int, int]]()  # blank rows count only once another row follows
+        for index, (block, following) in enumerate(pairwise(chain(blocks, [b""]))):
+            block = block if following else self._without_total(block)
             self._check_end(block)
-            yield self._parse_as_is(block, types) or self._parse_tidied(block, index, types)
-        if empty:
-            yield {at: pa.nulls(0, kind) for at, kind in types.items()}
+            columns = self._parse_as_is(block, types)
+            columns, last_blanks = (columns, []) if columns else self._parse_tidied(block, index, types)
+            if waiting and len(columns[positions[0]]):
+                yield self._missing(waiting, types)
+                waiting = []
+            yield columns
+            waiting += last_blanks
+        if self.continued or not self._layout.guessed:
+            yield self._missing(waiting, types)
+        else:
+            self._odd_rows["blank"].update(waiting)
+            if index < 0:
+                yield self._missing([], types)
+
+    def _missing(self, rows: list[tuple[int, int]], types: dict[int, pa.DataType]) -> dict[int, Column]:
+        self._odd_rows["missing"].update(rows if self._layout.guessed else ())
+        return {at: pa.nulls(len(rows), kind) for at, kind in types.items()}
+
+    def _without_total(self, block: bytes) -> bytes:
+        end = len(block.rstrip(b" \t\r\n,;|"))
+        start = max(block.rfind(b"\n", 0, end), block.rfind(b"\r", 0, end)) + 1
+        last = split_rows(_lines(block[start:end]), self._layout.delimiter)
+        if not (self._layout.may_end_in_total and any(map(is_total, last))):
+            return block
+        self._odd_rows["total"].add((0, 0))
+        return block[:start]
 
     def _parse_as_is(self, block: bytes, types: dict[int, pa.DataType]) -> dict[int, Column] | None:
         """The fast way. None if the block has anything that pyarrow would refuse or misread."""
@@ -110,13 +164,26 @@ class TextSource(Source):
             None if all(column.null_count for column in columns.values()) and re.search(blank_row, block) else columns
         )
 
-    def _parse_tidied(self, block: bytes, index: int, types: dict[int, pa.DataType]) -> dict[int, Column]:
-        """The careful way, which drops comments, blank rows and final delimiters, and names the line of any fault."""
+    def _parse_tidied(
+        self, block: bytes, index: int, types: dict[int, pa.DataType]
+    ) -> tuple[dict[int, Column], list[tuple[int, int]]]:
+        """The careful way, which drops comments and final delimiters, and names the line of any fault.
+
+        A row of delimiters is spacing in a table with ids. In any other it is a galaxy without values, since rows are
+        told apart by their order. Those that end the block are returned apart.
+        """
         lines, width = _lines(block), len(self._layout.names)
-        rows = list(split_rows(lines, self._layout.delimiter, strict=True))
+        rows = list(split_rows(lines, self._layout.delimiter, strict=True, blanks=width))
         for row in rows:
             if len(row.cells) < width or any(row.cells[width:]):
                 raise PhotozError(f"{self._where(index, row)} {self._shape_fault(row)}")
+        blanks, last_blanks = [(index, row.line) for row in rows if not any(row.cells)], []
+        if self._ids:
+            rows = [row for row in rows if any(row.cells)]
+        while rows and not any(rows[-1].cells):
+            rows.pop()
+            last_blanks.append(blanks.pop())
+        self._odd_rows["blank" if self._ids else "missing"].update(blanks if self._layout.guessed else ())
         self._check_comments(lines, index)
         floats = [at for at, kind in types.items() if _is_float(kind)]
         if self._layout.decimal == ",":
@@ -125,11 +192,11 @@ class TextSource(Source):
                 if not re.fullmatch(r"[+-]?[1-9]\d{0,2}\.\d{3}|.*,.*|\.+", row.cells[at]):
                     row.cells[at] = row.cells[at].replace(".", ",")
         if not rows:
-            return {at: pa.nulls(0, kind) for at, kind in types.items()}
+            return self._missing([], types), last_blanks
         tidy = io.StringIO()
         csv.writer(tidy).writerows(row.cells[:width] for row in rows)
         try:
-            return self._parse(tidy.getvalue().encode(), types, ",", width)
+            return self._parse(tidy.getvalue().encode(), types, ",", width), last_blanks
         except pa.ArrowInvalid:
             self._check_numbers(rows, index, floats)
             raise
@@ -176,7 +243,7 @@ class TextSource(Source):
                     f"{self._where(index, Row(number, found))} could be a comment, or a row that starts with "
                     f"{found[0][1:]!r}. Put quotes around that cell, or a space after the # of a comment."
                 )
-            self._put_aside.add((index, number))
+            self._odd_rows["comment"].add((index, number))
 
     def _check_numbers(self, rows: list[Row], index: int, positions: list[int]) -> None:
         wrong_mark = "," if self._layout.decimal == "." else "."

@@ -7,23 +7,26 @@ from typing import Any
 from photoz.catalog import Catalog, open_catalogs
 from photoz.errors import PhotozError
 from photoz.formats import ReadOptions
+from photoz.runs import Run
 from photoz.schema import Schema
 
 _OF_THE_FILE = ("path", "test_path", "name", "simulated", "rows", "seed", "target")
 
 
-def catalog_like(schema: Schema, trained_on: dict[str, Any], changes: dict[str, Any]) -> Catalog:
+def catalog_like(schema: Schema, run: Run | None, changes: dict[str, Any]) -> Catalog:
     """Open the catalogue that `changes` (`catalog.*` keys) names, for a model with `schema`.
 
-    Other keys come from `trained_on`, the run's own; those on how to read a file only if the suffixes agree.
+    Other keys come from the model's `run`; those on how to read a file only if the suffixes agree.
     """
+    trained_on = run.config["catalog"] if run else {}
     skip = set(_OF_THE_FILE)
     if Path(str(trained_on.get("path"))).suffixes != Path(str(changes.get("path"))).suffixes:
         skip |= {field.name for field in fields(ReadOptions)}
     settings = {key: value for key, value in (trained_on | asdict(schema)).items() if key not in skip}
     if changes.get("mags") or changes.get("fluxes"):
         settings |= {"mags": (), "fluxes": (), "order": (), "bands": ()}
-    catalog, test_catalog = open_catalogs(settings | changes)
+    replaced_header = run.record.get("replaced_header", ()) if run and "names" not in changes else None
+    catalog, test_catalog = open_catalogs(settings | changes, replaced_header)
     found = (test_catalog or catalog).schema
     for what in ("photometry", "errors", "extra"):
         if len(getattr(found, what)) != len(getattr(schema, what)):

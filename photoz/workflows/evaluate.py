@@ -66,7 +66,7 @@ def _rescore(run: Run, trusted: Sequence[str]) -> tuple[pa.Table, dict[str, Any]
 
 def _score_elsewhere(run: Run, changes: dict[str, Any], trusted: Sequence[str]) -> tuple[pa.Table, dict[str, Any]]:
     model = load(run.folder, trusted)
-    catalog = catalog_like(model.schema, run.config["catalog"], changes | {"weight": None})
+    catalog = catalog_like(model.schema, run, changes | {"weight": None})
     catalog = _without_absent_columns(catalog, changes)
     galaxies, counts = catalog.labeled()
     report_dropped(catalog, counts)

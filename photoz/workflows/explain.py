@@ -61,8 +61,7 @@ def explain_galaxy(
     finished = None if isinstance(run, PhotoZ) else _finished(Path(run).expanduser())
 
     if isinstance(table, str | PathLike):
-        trained_on = finished.config["catalog"] if finished else {}
-        source = catalog_like(model.schema, trained_on, dict(catalog or {}) | {"path": str(table)})
+        source = catalog_like(model.schema, finished, dict(catalog or {}) | {"path": str(table)})
         galaxy, name = _pick(_chunks(source), source.name, id, row)
     elif table is not None:
         galaxy, name = _pick(_chunks(Catalog(open_table(table), model.schema)), "the table", id, row)

@@ -155,9 +155,8 @@ def _open_input(job: Job, run: Path, model: PhotoZ) -> Catalog:
     """The model has its own copy of training's mask, which one given now replaces."""
     if job.catalog.get("cuts"):
         log.warning("catalog.cuts selects rows for training only. Every row gets a prediction.")
-    trained_on = Run.open(run).config["catalog"] if (run / RECORD).is_file() else {}
-    trained_on = {key: value for key, value in trained_on.items() if key not in _SELECTION}
-    catalog = catalog_like(model.schema, trained_on, job.catalog | {"path": job.input, "test_path": None})
+    changes = dict.fromkeys(_SELECTION) | job.catalog | {"path": job.input, "test_path": None}
+    catalog = catalog_like(model.schema, Run.open(run) if (run / RECORD).is_file() else None, changes)
     if catalog.selection.footprint is not None:
         model.set_footprint(catalog.selection.footprint)
     positions = (catalog.schema.ra, catalog.schema.dec)

@@ -76,6 +76,7 @@ def train(job: Job) -> Run:
         group = job.sweep.resolve().name if job.sweep else None
         with track(tracking, job.folder, group, config | {"choices": job.choices}, run_id) as tracker:
             labels = {"catalog": catalog.name, "simulated": catalog.simulated, "baseline": catalog.schema.baseline}
+            labels["replaced_header"] = catalog.source.replaced_header
             record = labels | _fit_and_score(model, rows, job.shared.get("target"), draft, tracker)
             run = draft.finish(record | _provenance(job) | {"id": run_id, "wandb": tracker.identity})
             if config["report"]:

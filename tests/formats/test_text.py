@@ -61,6 +61,8 @@ FORMS = {
     "tabs and spaces": CLEAN.replace(",", " \t ", 1).replace(",", "  "),
     "blank lines": "\n" + CLEAN.replace("\n", "\n\n") + "  \n",
     "blank rows": ",,,\n" + CLEAN.replace("\n", "\n,,,\n", 90) + ",,,\n",
+    "total": CLEAN + "Total,,2909.1,24.2\n",
+    "total among blank rows": CLEAN + ",,,\n,TOTAL:,2909.1,\n,,,\n",
     "title": "Galaxies, as exported in 2024\n\n" + CLEAN,
     "padded title": "Galaxies 2024,,,\n,,,\n" + CLEAN,
     "title over whitespace": "Release 17\n" + CLEAN.replace(",", " "),
@@ -174,6 +176,7 @@ def test_a_declared_decimal_comma_settles_the_doubt(saved):
     [
         ({"names": ["a", "b"]}, "catalog.names lists 2"),
         ({"names": ["id", "class", "z", "G"]}, "another order"),
+        ({"names": ["id", "z", "g", "size"]}, "another order"),
         ({"delimiter": "::"}, "one character"),
         ({"decimal": "dot"}, "point or comma"),
         ({"encoding": "klingon"}, "unknown"),
@@ -238,6 +241,8 @@ def test_the_first_of_two_commented_headers_names_the_columns(saved):
         ("id,g,r\na,,\nb,1.5,2.5\n", {"id": ["a", "b"], "g": [None, 1.5], "r": [None, 2.5]}),
         ("# id,g,r\na,,\nb,1.5,2.5\n", {"id": ["a", "b"], "g": [None, 1.5], "r": [None, 2.5]}),
         ("g,r,z\n1.5,2.5,\n", {"g": [1.5], "r": [2.5], "z": [None]}),
+        ("id,g\n1,1.5\n2,2.5\nTotal,4\n", {"id": [1, 2], "g": [1.5, 2.5]}),
+        ("kind,g\ntotal,1.5\ntotal,2.5\n", {"kind": ["total", "total"], "g": [1.5, 2.5]}),
         ("g,r\n#N/A,2.5\n1.5,2.5\n", {"g": [None, 1.5], "r": [2.5, 2.5]}),
     ],
 )
@@ -250,3 +255,50 @@ def test_a_word_among_integers_is_named_with_its_row(saved):
     table = saved("g,n\n" + "17.5,3\n" * 200 + "17.5,three\n").read()
     with pytest.raises(PhotozError, match="'n' of f.csv must hold numbers, but row 1,201 holds 'three'"):
         numbers(table, "n", "f.csv", first_row=1000)
+
+
+@pytest.mark.parametrize("header", ["g,r\n", "# g,r\n", ""])
+def test_without_ids_a_row_of_delimiters_keeps_its_place_unless_it_is_last(saved, header, caplog):
+    content = header + ",\n1.5,2.5\n\n" + ",\n" * 800 + "3.5,4.5\n" * 200 + ",\n" * 900
+    expected = [None, 1.5, *[None] * 800, *[3.5] * 200]
+    assert saved(content, names=["g", "r"]).read()["g"].to_pylist() == expected
+    assert "801 rows hold nothing but delimiters" in caplog.text and "passed over 900 rows" in caplog.text
+    assert pa.concat_tables(saved(content, names=["g", "r"]).chunks(["g"], 7))["g"].to_pylist() == expected
+
+
+def test_a_last_row_without_values_stays_if_a_program_wrote_it_or_a_file_follows(saved, tmp_path):
+    for name in "ab":
+        saved("g,r\n1.5,2.5\n,\n", f"{name}.csv")
+    assert open_table(tmp_path).read()["g"].to_pylist() == [1.5, None, 1.5]
+    types = "".join(f"# - {{name: {name}, datatype: float64}}\n" for name in "gr")
+    ecsv = saved(f'# %ECSV 1.0\n# ---\n# datatype:\n{types}g r\n1.5 2.5\n"" ""\n', "a.ecsv")
+    assert ecsv.read()["g"].to_pylist() == [1.5, None]
+
+
+@pytest.mark.parametrize("ids", [["1001.10", "1001.20"], ["1001", "12E3"], ["7", "+7"], ["5", "-05"], ["true", "TRUE"]])
+@pytest.mark.parametrize("column", ["objID", "key"])
+def test_ids_stay_as_written(saved, column, ids):
+    source = saved(f"{column},g\n" + f"{ids[0]},17.5\n" * 300 + f",\n{ids[1]},17.5\n")
+    source.keep_as_written("key")
+    assert pa.concat_tables(source.chunks([column], 7))[column].to_pylist() == ids[:1] * 300 + ids[1:]
+
+
+@pytest.mark.parametrize(
+    ("written", "kind"),
+    [
+        (["1001.10", "1001.1", "1001.20"], str),
+        (["1001"] * 300 + ["12E3"], str),
+        (["150.100", "9.125", "99.0", "-99.9"], float),
+        (["-1"] * 300 + ["0.25", "1e-05"], float),
+    ],
+)
+def test_a_copied_column_is_text_only_if_it_is_spelled_like_labels(saved, written, kind):
+    source = saved("x,g\n" + "".join(f"{cell},17.5\n" for cell in written))
+    source.keep_as_written(None, ["x"])
+    assert source.read()["x"].to_pylist() == list(map(kind, written))
+
+
+def test_names_do_not_relabel_a_folders_files_that_have_other_headers(saved, tmp_path):
+    for number, content in enumerate(["a,b\n1.5,2.5\n", "1.5,2.5\n", "a,b\n1.5,2.5\n", "x,g\n2.5,1.5\n"]):
+        saved(content, f"{number}.csv")
+    assert open_table(tmp_path, ReadOptions(names=["g", "r"])).read(["g"])["g"].to_pylist() == [1.5] * 4
