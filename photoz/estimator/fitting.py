@@ -137,7 +137,10 @@ def _cross_fit(
         predicted.append(fit.regressor.predict_quantiles(X) if density else point_estimates(fit.regressor, X))
         rows.append(np.flatnonzero(folds == fold))
     plenty = fold_rows <= NEGLIGIBLE_SHARE * len(folds) or first.counts.get("not_subsampled")
-    final = first if plenty else _fit(recipe, galaxies, "final fit", params=params)
+    if plenty:
+        final = replace(first, counts=first.counts | {"validation_not_fitted": fold_rows})
+    else:
+        final = _fit(recipe, galaxies, "final fit", params=params)
     return final, np.concatenate(rows), np.concatenate(predicted)
 
 
@@ -151,9 +154,11 @@ def _fit(
     folds: np.ndarray | None = None,
     calibration_weight: np.ndarray | None = None,
 ) -> _Fit:
-    """Preprocessing and regressor, both fitted to `galaxies` alone."""
+    """Preprocessing and regressor, both fitted to `galaxies` alone; with `folds`, the first without fold 0."""
     spec = recipe.model
-    features = Features.fit(galaxies, recipe.schema, recipe.data, recipe.seed)
+    features = Features.fit(
+        galaxies if folds is None else galaxies.take(folds != 0), recipe.schema, recipe.data, recipe.seed
+    )
     fit_rows, counts = rows_to_fit(features, galaxies, spec.max_rows, recipe.seed)
     regressor = spec.build(recipe.seed, **params or {})
     offered: dict[str, Any] = {}
@@ -204,6 +209,8 @@ def _notes(recipe: Recipe, galaxies: Galaxies, final: _Fit) -> list[str]:
     notes = abilities.notes(final.regressor)
     if final.counts.get("not_subsampled"):
         notes.append(f"Fitted to a random subsample of {final.counts['fitted']:,} of {len(galaxies):,} training rows.")
+    elif left_out := final.counts.get("validation_not_fitted"):
+        notes.append(f"Rows are plenty, so the model was not fitted again with the {left_out:,} validation rows.")
     if galaxies.weight is not None:
         notes.append(f"catalog.weight leaves an effective sample size of {effective_rows(galaxies.weight):,.0f}.")
     if galaxies.weight is not None and not abilities.takes(final.regressor, "sample_weight"):

@@ -9,23 +9,23 @@ from photoz.models.pdfnet import PDFNet
 from photoz.pdf import RedshiftPDF
 from photoz.progress import OnStep
 
-EXAMPLES = 2  # times the synthetic galaxies that a network needs: trees cannot interpolate
+EXAMPLES = 3  # times the synthetic galaxies that a network needs: trees cannot interpolate
 
 
 class DistilledLightGBM(LightGBM):
     """Trees fitted to the ensemble's mean redshifts of synthetic galaxies. Only the trees are kept.
 
-    `held_out_` comes from the members that never saw each row. They stand in for the trees, which would otherwise
-    need an ensemble of their own for each fold.
+    `held_out_` is the estimate of the members that never saw each row, plus the trees' error in copying the ensemble
+    there. That error is far smaller near the examples, so it comes from trees fitted to the other half of them.
     """
 
     def __init__(
         self,
-        n_estimators: int = 400,
-        learning_rate: float = 0.08,
+        n_estimators: int = 800,
+        learning_rate: float = 0.1,
         num_leaves: int = 63,
-        min_child_samples: int = 20,
-        colsample_bytree: float = 0.5,
+        min_child_samples: int = 5,
+        colsample_bytree: float = 0.3,
         effort: float = 1.0,
         teacher_device: str = "auto",
         device: str = "cpu",
@@ -38,6 +38,8 @@ class DistilledLightGBM(LightGBM):
             num_leaves=num_leaves,
             min_child_samples=min_child_samples,
             colsample_bytree=colsample_bytree,
+            extra_trees=False,  # the examples have no noise to guard against
+            huber=None,
             device=device,
             n_jobs=n_jobs,
             random_state=random_state,
@@ -58,6 +60,14 @@ class DistilledLightGBM(LightGBM):
 
         settings = PDFNet(effort=self.effort, device=self.teacher_device, random_state=self.random_state)
         lessons = Lessons.prepare(settings, X, y, sample_weight, folds, fit_rows, on_step)
-        self.held_out_ = RedshiftPDF(lessons.teacher.held_out_quantiles(lessons.rows)).mean().astype(float)
-        made, _, quantiles = lessons.examples(EXAMPLES * lessons.budget.synthetic_rows)
-        return super().fit(made, RedshiftPDF(quantiles).mean(), on_step=lambda *_: lessons.report())
+        teacher, rows = lessons.teacher, lessons.rows
+        examples = lessons.examples(EXAMPLES * lessons.budget.synthetic_rows)
+        means = RedshiftPDF(examples.quantiles).mean()
+        self.held_out_ = RedshiftPDF(teacher.held_out_quantiles(rows)).mean().astype(float)
+        for half in range(2):
+            others = examples.origins % 2 != half
+            super().fit(examples.X[others], means[others], on_step=lambda *_: lessons.report())
+            held = np.flatnonzero((np.arange(len(y)) % 2 == half) & (rows.folds >= 0))
+            copied = self.predict(lessons.X[held])
+            self.held_out_[held] += copied - RedshiftPDF(teacher.quantiles(rows.inputs[held])).mean()
+        return super().fit(examples.X, means, on_step=lambda *_: lessons.report())

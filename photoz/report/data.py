@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+from photoz.catalog.opening import read_cuts, read_schema
+from photoz.configs import read_option
 from photoz.report import scores
 from photoz.report.parts import Bullets, Section
 from photoz.report.tables import Number, Table
@@ -23,6 +25,7 @@ WORDS = {
     "test": "test rows",
     "outliers_not_fitted": "training rows not fitted: outliers",
     "not_subsampled": "training rows not fitted: beyond the subsample",
+    "validation_not_fitted": "training rows not fitted: kept for validation",
     "fitted": "training rows fitted",
     "validation": "training rows held out to rank runs",
     "calibration": "training rows held out in turn to calibrate PDFs",
@@ -37,10 +40,13 @@ def section(board: Leaderboard) -> Section:
 
 
 def _facts(run: Run) -> Iterator[str]:
-    catalog, split, data = (run.config[key] for key in ("catalog", "split", "data"))
-    bands = catalog["bands"] or catalog["order"] or catalog["mags"] or catalog["fluxes"]
-    yield f"Bands: {', '.join(map(str, bands))}. Spectroscopic redshift: column {catalog['redshift']}."
-    cuts = [str(cut) for cut in catalog["cuts"]]
+    catalog, split, data = (
+        read_option("catalog", "file") | run.config["catalog"],
+        run.config["split"],
+        run.config["data"],
+    )
+    yield f"Bands: {', '.join(read_schema(catalog).bands)}. Spectroscopic redshift: column {catalog['redshift']}."
+    cuts = [str(cut) for cut in read_cuts(catalog)]
     if catalog["mask"]:
         cuts.append(f"inside the mask {catalog['mask']}")
     if catalog["min_abs_latitude_deg"]:
@@ -53,6 +59,8 @@ def _facts(run: Run) -> Iterator[str]:
         yield f"Test rows: a random {100 * split['test_share']:g}% of the {unit}, drawn with seed {run.config['seed']}."
     kind = "principal components" if data["pca_variance"] else "features"
     yield f"Inputs: {len(run.record['features'])} {kind} (data={run.record['choices']['data']})."
+    if catalog["extra"] and not data["extended"]:
+        yield "The columns of catalog.extra are not among them: only data=extended uses those."
     if catalog["weight"]:
         yield f"Training rows are weighted by column {catalog['weight']}. In the test scores every row counts equally."
 

@@ -133,3 +133,9 @@ def test_distilled_trees_learn_the_mean_and_are_saved_as_trees_alone():
     assert np.std(model.predict(X) - truth) < 0.04  # the scatter of z itself is 0.23
     assert np.std(model.held_out_ - z) > 0.97 * np.std(truth - z)  # no better than the truth: they are out of sample
     assert list(model.export()) == ["trees"]
+
+
+def test_distilled_trees_are_validated_on_their_own_errors():
+    X, z = line(1000)
+    model = DistilledLightGBM(n_estimators=5, effort=0.15).fit(X[:500], z[:500])
+    assert np.std(model.held_out_ - z[:500]) == pytest.approx(np.std(model.predict(X[500:]) - z[500:]), rel=0.15)

@@ -20,6 +20,16 @@ MIN_ROWS = 2 * FOLDS
 
 
 @dataclass(frozen=True)
+class Examples:
+    """Synthetic galaxies: the real row that each began as, its features, the same encoded, and its quantiles."""
+
+    origins: np.ndarray
+    X: np.ndarray
+    inputs: np.ndarray
+    quantiles: np.ndarray
+
+
+@dataclass(frozen=True)
 class Lessons:
     """What a student needs. `report(**losses)` passes each further epoch's losses on to `on_step`."""
 
@@ -68,11 +78,12 @@ class Lessons:
         teacher = Teacher.fit(rows, settings, budget, pick_device(settings.device), report)
         return cls(teacher, encoder, budget, X, rows, settings.random_state, report)
 
-    def examples(self, count: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Features of `count` synthetic galaxies, the same encoded, and the ensemble's quantiles for them."""
-        made = synthetic_galaxies(self.X, self.rows.inputs, count, np.random.default_rng(self.seed))
+    def examples(self, count: int) -> Examples:
+        rng = np.random.default_rng(self.seed)
+        origins = np.resize(rng.permutation(len(self.X)), count)
+        made = synthetic_galaxies(self.X, self.rows.inputs, origins, rng)
         inputs = self.encoder(made)
-        return made, inputs, self.teacher.quantiles(inputs)
+        return Examples(origins, made, inputs, self.teacher.quantiles(inputs))
 
 
 def _check_settings(settings: Any) -> None:

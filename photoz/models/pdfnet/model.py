@@ -61,10 +61,10 @@ class PDFNet(LightRegressor):
         self.held_out_quantiles_, self.epochs_ = teacher.held_out_quantiles(lessons.rows), teacher.epochs
         self.inputs_, self.z_max_ = lessons.encoder.bounded, teacher.axis.redshift(np.array([teacher.axis.high]))
         self.head_ = Head.of(self.z_max_[0])
-        _, inputs, quantiles = lessons.examples(lessons.budget.synthetic_rows)
+        examples = lessons.examples(lessons.budget.synthetic_rows)
         student = distill(
-            inputs,
-            quantiles,
+            examples.inputs,
+            examples.quantiles,
             self.head_,
             self.student_hidden,
             lessons.budget.student_epochs,

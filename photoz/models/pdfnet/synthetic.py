@@ -7,16 +7,15 @@ STEP = 0.5  # standard deviation of a step, as a share of the way to the neighbo
 NEIGHBORS = 2
 
 
-def synthetic_galaxies(X: np.ndarray, bounded: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
-    """(count, features): real rows, each moved a random way toward or away from NEIGHBORS similar rows.
+def synthetic_galaxies(X: np.ndarray, bounded: np.ndarray, origins: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """(len(origins), features): those real rows, each moved a random way toward or away from NEIGHBORS similar rows.
 
     Distances are those of `bounded`, the standardised X. Steps along differences of real rows keep the exact relations
     between colors and magnitudes. A column with two values, such as a missing-band mark, is left as it is.
     """
     moving = ((X.min(axis=0) < X) & (X.max(axis=0) > X)).any(axis=0)
-    origins = np.resize(rng.permutation(len(X)), count)
     made = X[origins].astype(np.float32)
-    for start in range(0, count, POOL_ROWS // 4):
+    for start in range(0, len(origins), POOL_ROWS // 4):
         rows = origins[start : start + POOL_ROWS // 4]
         for _ in range(NEIGHBORS):
             pool = rng.choice(len(X), min(POOL_ROWS, len(X) // 4 + 1), replace=False)
