@@ -1,5 +1,6 @@
 """The Python interface."""
 
+import logging
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from os import PathLike
@@ -32,6 +33,8 @@ from photoz.search import Search
 
 if TYPE_CHECKING:
     import pandas as pd
+
+log = logging.getLogger(__name__)
 
 CHUNK_ROWS = 65_536
 
@@ -66,7 +69,13 @@ class PhotoZ:
     ) -> None:
         if isinstance(seed, bool) or not isinstance(seed, int | np.integer) or not 0 <= seed < 2**31:
             raise PhotozError(f"seed is {seed!r}. Give a whole number from 0 to {2**31 - 1}.")
-        self.recipe = Recipe(Schema.from_mapping(columns), FeatureSet.of(data), ModelSpec.of(model), int(seed))
+        schema, features = Schema.from_mapping(columns), FeatureSet.of(data)
+        if schema.extra and not features.extended:
+            log.warning(
+                "Only data=extended uses catalog.extra, so this model does without %s.", ", ".join(schema.extra)
+            )
+            schema = replace(schema, extra=())
+        self.recipe = Recipe(schema, features, ModelSpec.of(model), int(seed))
         self.search = Search.of(search)
         self._pipeline: Pipeline | None = None
 
@@ -119,6 +128,11 @@ class PhotoZ:
     def set_footprint(self, footprint: Footprint | None) -> Self:
         """Give `flag_masked` to the galaxies that lie outside `footprint`. It is saved with the model."""
         self._pipeline = replace(self.pipeline, footprint=footprint)
+        return self
+
+    def set_id(self, column: str | None) -> Self:
+        """Take ids from another column, and write them under its name."""
+        self.recipe = replace(self.recipe, schema=replace(self.schema, id=column))
         return self
 
     def predict(self, table: Any) -> "pd.DataFrame":

@@ -25,6 +25,7 @@ def catalog_like(schema: Schema, run: Run | None, changes: dict[str, Any]) -> Ca
     settings = {key: value for key, value in (trained_on | asdict(schema)).items() if key not in skip}
     if changes.get("mags") or changes.get("fluxes"):
         settings |= {"mags": (), "fluxes": (), "order": (), "bands": ()}
+    changes = changes if schema.extra else changes | {"extra": ()}  # a catalogue's YAML may list unused ones
     replaced_header = run.record.get("replaced_header", ()) if run and "names" not in changes else None
     catalog, test_catalog = open_catalogs(settings | changes, replaced_header)
     found = (test_catalog or catalog).schema

@@ -78,7 +78,7 @@ def _score_elsewhere(run: Run, changes: dict[str, Any], trusted: Sequence[str]) 
         )
     if seen.any():
         log.info("%s: left out %s of %s galaxies that it was trained on", run.name, f"{seen.sum():,}", f"{len(seen):,}")
-    table, scores = score(model, galaxies.take(~seen))
+    table, scores = score(model.set_id(catalog.schema.id), galaxies.take(~seen))
     return table, scores | {
         "catalog": catalog.name,
         "simulated": catalog.simulated,

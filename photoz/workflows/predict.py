@@ -126,9 +126,16 @@ def _stream(parts: Iterator[Part], predictor: Predictor, workers: int, total: in
 def _parts(catalog: Catalog, carry: list[str], rows: int, staging: Staging, counts: Counter[str]) -> Iterator[Part]:
     files = range(staging.task, len(catalog.source.files), staging.tasks)
     member = copy.copy(catalog)  # one for all the files, so that it warns once
+    # Only qp files number their rows, and a task must then count those of the other tasks' files too.
+    numbered = staging.suffix == QP_SUFFIX and not (catalog.schema.id and catalog.source.find(catalog.schema.id))
+    first_row, counted = 0, 0
     for file, member.source in zip(files, catalog.source.members(files), strict=True):
+        for other in catalog.source.members(range(counted, file) if numbered else ()):
+            first_row += sum(chunk.num_rows for chunk in other.chunks(catalog.schema.photometry[:1], rows))
         for number, (galaxies, carried) in enumerate(member.chunks(rows, carry, counts)):
-            yield Part(staging.part(file, number), number * rows, galaxies, carried)
+            yield Part(staging.part(file, number), first_row, galaxies, carried)
+            first_row += len(galaxies)
+        counted = file + 1
 
 
 def _staging(job: Job) -> Staging:
@@ -157,6 +164,7 @@ def _open_input(job: Job, run: Path, model: PhotoZ) -> Catalog:
         log.warning("catalog.cuts selects rows for training only. Every row gets a prediction.")
     changes = dict.fromkeys(_SELECTION) | job.catalog | {"path": job.input, "test_path": None}
     catalog = catalog_like(model.schema, Run.open(run) if (run / RECORD).is_file() else None, changes)
+    model.set_id(catalog.schema.id)
     if catalog.selection.footprint is not None:
         model.set_footprint(catalog.selection.footprint)
     positions = (catalog.schema.ra, catalog.schema.dec)

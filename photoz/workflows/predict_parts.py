@@ -33,7 +33,7 @@ BLOCK_ROWS = 8192
 
 @dataclass(frozen=True)
 class Part:
-    """Consecutive rows of one input file, from its row `first_row` on, and where their predictions go."""
+    """Consecutive rows of one file, from row `first_row` of the whole input on, and where their predictions go."""
 
     path: Path
     first_row: int
