@@ -64,12 +64,14 @@ class Galaxies:
 
     @classmethod
     def concatenate(cls, parts: Sequence[Self]) -> Self:
+        """With the columns that every part has."""
         if len(parts) == 1:
             return parts[0]
         joined = {}
         for name in parts[0]._columns():
             columns = [getattr(part, name) for part in parts]
-            joined[name] = pa.concat_arrays(columns) if name == "ids" else np.concatenate(columns)
+            if all(column is not None for column in columns):
+                joined[name] = pa.concat_arrays(columns) if name == "ids" else np.concatenate(columns)
         return cls(**joined)
 
     def _columns(self) -> dict[str, Any]:

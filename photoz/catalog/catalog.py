@@ -50,11 +50,11 @@ class Catalog:
             raise PhotozError("A mask or latitude cut needs positions. Set catalog.ra and catalog.dec.")
         checks.check_units(source, schema)
 
-    def labeled(self) -> tuple[Galaxies, dict[str, int]]:
+    def labeled(self, any_weight: bool = False) -> tuple[Galaxies, dict[str, int]]:
         """The selected rows that have a valid redshift and some photometry, and counts of all that was done.
 
         `rows_read` is `rows_kept` plus every `dropped_REASON`; a row counts under the first reason that drops it.
-        Keys of the form KIND.BAND count cells.
+        Keys of the form KIND.BAND count cells. `any_weight` keeps the rows whose weight is invalid, which may yet test.
         """
         schema = self.schema
         if schema.redshift is None:
@@ -74,6 +74,10 @@ class Catalog:
         keep = np.ones(rows.table.num_rows, bool)
         for reason, passed in self._tests(rows, columns):
             _drop(keep, passed, reason, counts)
+        if "weight" in columns:
+            weighted = labels.valid_weights(columns["weight"])
+            if not (any_weight and weighted[keep].any()):
+                _drop(keep, weighted, "invalid_weight", counts)
         if not keep.all():
             rows = replace(rows, table=rows.table.filter(from_numpy(keep)), unfiltered=rows.table)
             columns = {name: values[keep] for name, values in columns.items()}
@@ -142,8 +146,6 @@ class Catalog:
         if self.selection.footprint is not None:
             yield from self.selection.footprint.tests(columns["ra"], columns["dec"]).items()
         yield "invalid_redshift", labels.valid_redshifts(columns["z_spec"])
-        if "weight" in columns:
-            yield "invalid_weight", labels.valid_weights(columns["weight"])
 
     def _check_some_left(self, galaxies: Galaxies, counts: Counter[str]) -> None:
         if len(galaxies):

@@ -41,7 +41,7 @@ def open_catalogs(
     if not config["test_path"]:
         return main, None
     test_source = open_source(config["test_path"], options.for_others(source.replaced_header))
-    return main, Catalog(test_source, schema, selection, simulated=main.simulated)
+    return main, Catalog(test_source, replace(schema, weight=None), selection, simulated=main.simulated)
 
 
 def open_target(config: Mapping[str, Any], like: Catalog) -> Catalog | None:
@@ -75,11 +75,14 @@ def read_options(config: Mapping[str, Any]) -> ReadOptions:
     return ReadOptions(**_part(config, ReadOptions))
 
 
+def read_cuts(config: Mapping[str, Any]) -> tuple[str, ...]:
+    cuts = config.get("cuts") or ()
+    return (cuts,) if isinstance(cuts, str) else tuple(cuts)
+
+
 def read_selection(config: Mapping[str, Any]) -> Selection:
     """The cuts, mask and latitude settings among `catalog.*` keys. Any may be absent."""
-    cuts = config.get("cuts") or ()
-    cuts = (cuts,) if isinstance(cuts, str) else tuple(cuts)
-    mask, latitude = config.get("mask"), config.get("min_abs_latitude_deg")
+    cuts, mask, latitude = read_cuts(config), config.get("mask"), config.get("min_abs_latitude_deg")
     if latitude is not None and not (isinstance(latitude, int | float) and 0 <= latitude < 90):
         raise PhotozError(f"catalog.min_abs_latitude_deg is {latitude!r}. Set it to a number from 0 to below 90.")
     if mask:

@@ -35,7 +35,7 @@ def print_boards(boards: list[Leaderboard]) -> None:
     for board in boards:
         print(f"\n{board_text(board)}")
     if len(boards) > 1:
-        print(f"\nRefusing to compare across these {len(boards)} tables: their runs have different test rows.")
+        print(f"\nRefusing to compare across these {len(boards)} tables: their test or validation rows differ.")
 
 
 def print_report(page: Path) -> None:

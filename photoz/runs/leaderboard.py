@@ -57,7 +57,8 @@ class Leaderboard:
         """`scored` replaces each run's own test predictions and record, to compare the runs on another catalogue."""
         if len(comparable(runs)) > 1:
             raise PhotozError(
-                "These runs have different test rows, so they cannot be compared. Use one seed and catalog."
+                "These runs have different test rows, validation rows or weights, so they cannot be compared. "
+                "Use one seed and catalog."
             )
         results = scored or [(run.predictions, run.record) for run in runs]
         order = sorted(range(len(runs)), key=lambda index: runs[index].record["validation"]["rmse"])

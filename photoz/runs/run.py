@@ -1,7 +1,7 @@
 """A finished run: a folder with a run.json."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
@@ -18,7 +18,6 @@ FORMAT_VERSION = 1
 RECORD = "run.json"
 MODEL = "model"
 PREDICTIONS = "predictions.parquet"
-VALIDATION = "validation.parquet"
 HELD_OUT = "held_out.parquet"
 WEIGHTS = "weights.parquet"
 WANTED = "spectra_wanted.parquet"
@@ -34,7 +33,7 @@ REPORT = "report.html"
 FIGURES = "figures"
 TABLES = "tables"
 # All that a run writes, and so all that replacing one may delete.
-CONTENTS: tuple[str, ...] = (RECORD, MODEL, PREDICTIONS, VALIDATION, TRAINING_ROWS, TEST_ROWS, CURVES, TRIALS)
+CONTENTS: tuple[str, ...] = (RECORD, MODEL, PREDICTIONS, TRAINING_ROWS, TEST_ROWS, CURVES, TRIALS)
 CONTENTS += (IMPORTANCES, HELD_OUT, WEIGHTS, WANTED, TARGET_MAP, DELETION, ZERO_POINTS, REPORT, FIGURES, TABLES)
 # What the readers of run.json count on.
 KEYS: tuple[str, ...] = ("catalog", "simulated", "baseline", "metrics", "intervals", "validation", "counts", "features")
@@ -44,10 +43,11 @@ KEYS += ("fit_seconds", "fingerprints", "choices", "command", "config", "version
 
 @dataclass(frozen=True)
 class Run:
-    """`record` is the contents of run.json, which docs/outputs.md describes."""
+    """`record` is the contents of run.json, which docs/outputs.md describes. `label` replaces the folder's name."""
 
     folder: Path
     record: dict[str, Any]
+    label: str | None = None
 
     @classmethod
     def open(cls, folder: Path) -> Self:
@@ -66,7 +66,7 @@ class Run:
 
     @property
     def name(self) -> str:
-        return self.folder.resolve().name
+        return self.label or self.folder.resolve().name
 
     @property
     def config(self) -> dict[str, Any]:
@@ -76,11 +76,6 @@ class Run:
     def predictions(self) -> pa.Table:
         """The test rows' prediction table, with `z_spec`, `z_quantiles` and any `z_baseline`."""
         return self.parquet(PREDICTIONS)
-
-    @cached_property
-    def validation(self) -> pa.Table:
-        """`row` (among the training rows), `z_spec`, out-of-sample `z_phot` and `z_quantiles`."""
-        return self.parquet(VALIDATION)
 
     def table(self, name: str) -> list[dict[str, Any]]:
         """The rows of one of the run's small CSV files; none if the run lacks it."""
@@ -101,12 +96,16 @@ class Run:
 
 
 def find_runs(folder: Path) -> list[Run]:
-    """The run in `folder`, or else the finished runs anywhere under it."""
+    """The run in `folder`, or else the finished runs under it, outside hidden folders. No two have one name."""
     if (folder / RECORD).is_file():
         return [Run.open(folder)]
     found = [path.parent for path in folder.rglob(RECORD)]
+    found = [path for path in found if not any(part.startswith(".") for part in path.relative_to(folder).parts)]
     # Sweeps number their runs, and "10_x" belongs after "9_x".
     found.sort(key=lambda path: (path.parent, len(path.name) - len(path.name.lstrip("0123456789")), path.name))
     if not found:
         raise PhotozError(f"{folder} holds no finished run: there is no {RECORD} in or under it. Check the path.")
-    return [Run.open(path) for path in found]
+    runs = [Run.open(path) for path in found]
+    if len({run.name for run in runs}) == len(runs):
+        return runs
+    return [replace(run, label=run.folder.relative_to(folder).as_posix()) for run in runs]

@@ -28,12 +28,14 @@ class Draft:
 
     def finish(self, record: dict[str, Any]) -> Run:
         """Replace any earlier run with the staged files, and write run.json last."""
-        write_json({"format_version": FORMAT_VERSION} | record, self.scratch / RECORD)
+        pending = self.scratch / "record.json"  # under its own name, it would make `scratch` look like a run
+        write_json({"format_version": FORMAT_VERSION} | record, pending)
         with uninterrupted():
             for name in CONTENTS:
                 remove(self.folder / name)
-            for path in [*self.stage.iterdir(), self.scratch / RECORD]:
+            for path in list(self.stage.iterdir()):
                 path.rename(self.folder / path.name)
+            pending.rename(self.folder / RECORD)
             remove(self.scratch)
         return Run.open(self.folder)
 

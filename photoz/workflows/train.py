@@ -18,7 +18,7 @@ from photoz.catalog.target import Target, sample_target
 from photoz.configs import build
 from photoz.errors import survivable
 from photoz.estimator import PhotoZ, load
-from photoz.formats import from_numpy, write_table
+from photoz.formats import write_table
 from photoz.runs import Run
 from photoz.runs import run as names
 from photoz.runs.evidence import write_evidence
@@ -110,12 +110,7 @@ def _fit_and_score(
 
     fit = model.record_
     held = rows.training.take(fit.validation_rows)
-    validation = {"row": fit.validation_rows, "z_spec": held.z, "z_phot": fit.validation_z_phot}
-    validation["z_quantiles"] = fit.validation_pdf.quantiles
     write_table(predictions, draft.stage / names.PREDICTIONS)
-    write_table(
-        pa.table({name: from_numpy(values) for name, values in validation.items()}), draft.stage / names.VALIDATION
-    )
     write_galaxies(rows.training, draft.stage / names.TRAINING_ROWS)
     write_galaxies(rows.test, draft.stage / names.TEST_ROWS)
     write_evidence(model, rows.training, draft.stage)
@@ -135,7 +130,7 @@ def _fit_and_score(
         "notes": [*(found.notes if found else []), *fit.notes],
         "third_party_types": own_types,
         "fit_seconds": seconds,
-        "fingerprints": rows.fingerprints | {"validation_rows": fingerprint(held.mags, held.z, *weights)},
+        "fingerprints": rows.fingerprints | {"validation_rows": fingerprint(held.z, *weights)},
     }
 
 

@@ -1,3 +1,5 @@
+import shutil
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -68,3 +70,36 @@ def test_evaluate_on_another_catalogue_leaves_out_training_galaxies(sweep, cli, 
     expected = photoz.load(folder).predict(new).z_phot.to_numpy()
     assert "left out 40 of 340" in outcome.err and f"{np.sqrt(np.mean((expected - new.z) ** 2)):.4f}" in outcome.out
     assert np.array_equal(pd.read_parquet(tmp_path / "scored.parquet").z_phot, expected)
+
+
+def test_ids_are_written_under_the_name_given(sweep, cli, tmp_path):
+    photoz.sample()[:60].rename(columns={"id": "objid"}).to_parquet(tmp_path / "new.parquet")
+    given = [f"catalog.path={tmp_path}/new.parquet", "catalog.id=objid", f"output={tmp_path}/scored.parquet"]
+    assert cli("evaluate", f"run={sweep[0] / '0_lgbm_full'}", *given).code == 0
+    assert pd.read_parquet(tmp_path / "scored.parquet").columns[0] == "objid"
+
+
+def test_a_hidden_folder_is_no_run(sweep, tmp_path):
+    shutil.copytree(sweep[0] / "0_lgbm_full", tmp_path / "whole")
+    (hidden := tmp_path / "killed" / ".unfinished").mkdir(parents=True)
+    shutil.copy(tmp_path / "whole" / "run.json", hidden)
+    assert [run.name for run in find_runs(tmp_path)] == ["whole"]
+
+
+def test_runs_of_one_name_and_of_other_bands_share_a_report(cli, sdss, tmp_path):
+    sdss.to_parquet(tmp_path / "rows.parquet")
+    shared = ["catalog=file", f"catalog.path={tmp_path}/rows.parquet", "catalog.redshift=z", "model=polynomial"]
+    own = {
+        "a": ["catalog.mags=[mag_g,mag_r]", "catalog.cuts=null"],
+        "b": ["catalog.mags=[mag_u,mag_g,mag_r,mag_i]", "catalog.cuts='mag_r<30'"],
+    }
+    for name, settings in own.items():
+        done = cli("train", *shared, *settings, f"run_dir={tmp_path}/{name}/run", "wandb=disabled", "report=false")
+        assert done.code == 0, done.err
+    done = cli("evaluate", f"run={tmp_path}")
+    assert done.code == 0 and "failed" not in done.err and done.out.count("Leaderboard") == 1, done.err
+    importances = pd.read_csv(tmp_path / "tables" / "importance_by_band.csv")
+    known = {name: importances.filter(regex=f"^{name}/run").notna().any(axis=1).sum() for name in own}
+    assert known == {"a": 2, "b": 4}
+    assert "Cuts: none." in (tmp_path / "a/run/report.html").read_text()
+    assert "Cuts: mag_r&lt;30." in (tmp_path / "b/run/report.html").read_text()

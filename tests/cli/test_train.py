@@ -51,7 +51,8 @@ def test_changing_the_test_rows_changes_nothing_that_was_fitted(choice, run, tra
     before, after = Run.open(tmp_path / "before"), Run.open(tmp_path / "after")
     assert before.predictions["id"] == after.predictions["id"] == run.predictions["id"]
     assert before.record["metrics"] != after.record["metrics"]
-    assert weights(before.folder) == weights(after.folder) and before.validation == after.validation
+    assert weights(before.folder) == weights(after.folder)
+    assert before.parquet("held_out.parquet") == after.parquet("held_out.parquet")
 
 
 def test_the_same_seed_in_two_processes_gives_the_same_result(python, sdss, tmp_path):
@@ -152,3 +153,17 @@ def test_every_command_has_help(command, cli):
     assert f"\n  {command} " in cli("--help").out
     text = cli(command, "--help").out
     assert "Settings" in text and "defaults:" not in text
+
+
+def test_weights_play_no_part_in_which_rows_test(run, train, sdss, tmp_path):
+    table, quick = sdss.assign(w=[0.0, 1.0] * 500), ["model=polynomial", "catalog.weight=w"]
+    assert train(tmp_path / "split", *quick, table=table).code == 0
+    weighted = Run.open(tmp_path / "split")
+    counts = weighted.record["counts"]
+    assert weighted.predictions["id"] == run.predictions["id"] and (weighted.training_rows().weight == 1).all()
+    assert counts["training"] + counts["test"] == counts["rows_kept"] == 1000 - counts["dropped_invalid_weight"]
+    for name, test in {"with": table[700:], "without": sdss[700:]}.items():
+        test.to_parquet(path := tmp_path / f"{name}.parquet")
+        assert train(tmp_path / name, *quick, f"catalog.test_path={path}", table=table[:700]).code == 0
+        assert len(Run.open(tmp_path / name).predictions) == 300
+    train(tmp_path / "none", *quick, table=sdss.assign(w=0.0)).fails_with("no positive weight")

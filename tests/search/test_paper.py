@@ -61,7 +61,7 @@ def test_a_failed_run_loses_no_other_and_is_all_that_is_redone(sdss, cli, tmp_pa
 
 def test_findings_are_paired_differences_and_the_catalogue_is_read_once(train, tmp_path, monkeypatch):
     reads, labeled = [], Catalog.labeled
-    monkeypatch.setattr(Catalog, "labeled", lambda self: reads.append(1) or labeled(self))
+    monkeypatch.setattr(Catalog, "labeled", lambda self, **how: reads.append(1) or labeled(self, **how))
     done = train(tmp_path, "experiment=paper", "search.candidates=2", "data=full,pca", "model=lgbm,annz")
     assert done.code == 0 and len(reads) == 1
     records = {run.name: run.record for run in find_runs(tmp_path)}

@@ -10,6 +10,7 @@ import photoz
 from photoz.catalog import Catalog
 from photoz.catalog import target as sampling
 from photoz.catalog.simulate import BANDS, simulate
+from photoz.catalog.split import assign_folds
 from photoz.formats import open_table
 from photoz.metrics import point_metrics
 from photoz.schema import Schema
@@ -90,7 +91,8 @@ def test_a_run_with_a_target(train, sdss, tmp_path):
     size = weights.weight.sum() ** 2 / (weights.weight**2).sum()
     assert record["target"]["effective_sample_size"] == pytest.approx(size)
 
-    held = pd.read_parquet(run / "validation.parquet")
+    folds = assign_folds(np.arange(len(weights)), 0)
+    held = pd.read_parquet(run / "held_out.parquet").loc[lambda rows: folds[rows.row] == 0]
     rmse = np.sqrt(np.average((held.z_phot - held.z_spec) ** 2, weights=weights.weight[held.row]))
     assert record["validation"]["rmse"] == pytest.approx(rmse)
     wanted = pd.read_parquet(run / "spectra_wanted.parquet")
