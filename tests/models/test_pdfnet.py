@@ -75,11 +75,12 @@ def test_a_mixtures_quantiles_match_scipys_distributions():
     np.testing.assert_allclose(mass / (1 + BACKGROUND), LEVELS[1:-1], atol=0.015)  # 0.15 of the narrow peak's scale
 
 
-def test_recalibration_finds_each_kinds_width_and_narrows_a_pooled_pdf():
+def test_recalibration_finds_each_kinds_width_and_sizes_a_pooled_pdf_by_its_disagreement():
     rng, ones = np.random.default_rng(0), np.ones(20_000)
     kind, summaries = rng.choice([-1.0, 1.0], (20_000, 1)), rng.random((20_000, 2))
     pit = stats.norm.cdf(rng.normal(0, 1 + 0.2 * kind[:, 0]))
     fitted = Recalibration.fit(kind, summaries, pit, 0.1 * ones, ones, ones)
+    assert np.sign(fitted.log_widening(np.array([0.02, 0.1, 0.2])).round(6)).tolist() == [-1, 0, 1]
     for pooled, factor in (False, 1), (True, (0.9 / 1.1) ** 0.5):
         levels = fitted.levels(np.array([[-1.0], [1.0]]), np.full((2, 2), 0.5), pooled)
         spread = np.diff(stats.norm.ppf(levels[:, np.isin(LEVELS, [0.16, 0.84])]))[:, 0] / 2

@@ -67,7 +67,7 @@ class Mixture:
         weight = self.weight.flatten(0, 1) / len(self.weight)
         return type(self)(weight, self.center.flatten(0, 1), self.log_scale.flatten(0, 1), self.axis)
 
-    def widened(self, log_factor: float) -> Self:
+    def widened(self, log_factor: float | torch.Tensor) -> Self:
         return replace(self, log_scale=self.log_scale + log_factor)
 
     def typical_log_scale(self) -> torch.Tensor:

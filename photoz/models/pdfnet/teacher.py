@@ -45,6 +45,7 @@ class Teacher:
     axis: Axis
     recalibration: Recalibration
     epochs: int
+    components: int
 
     def mixture(self, inputs: np.ndarray, fold: int | None = None) -> Mixture:
         """From all the members, or from those that held out one fold."""
@@ -56,9 +57,11 @@ class Teacher:
         for start in range(0, len(inputs), BLOCK_ROWS):
             block = inputs[start : start + BLOCK_ROWS]
             mixture = self.mixture(block, fold)
-            levels = resident(
-                self.recalibration.levels(block, mixture.summaries(), fold is None), mixture.center.device
-            )
+            device = mixture.center.device
+            levels = resident(self.recalibration.levels(block, mixture.summaries(), fold is None), device)
+            if fold is None:
+                log_factor = self.recalibration.log_widening(_disagreement(mixture, self.components))
+                mixture = mixture.widened(resident(log_factor, device))
             positions = mixture.quantiles(levels)
             found[start : start + BLOCK_ROWS] = self.axis.redshift(positions.cpu().numpy())
         return found
@@ -113,18 +116,18 @@ class Teacher:
         pit = mixture.cdf(u[:, None])[:, 0].cpu().numpy()
         seen = np.concatenate(judged)
         inputs, weights = rows.inputs[seen], (rows.weight[seen], rows.calibration_weight[seen])
-        disagreement = _disagreement(snapshots, blend, axis, inputs, mixture.summaries()[:, 0])
+        sample = inputs[:: len(inputs) // JUDGED_ROWS + 1]
+        disagreement = _disagreement(blend([_predict(s, axis, sample, None) for s in snapshots]), settings.components)
         recalibration = Recalibration.fit(inputs, mixture.summaries(), pit, disagreement, *weights)
-        return cls(snapshots, blend, axis, recalibration, epochs)
+        return cls(snapshots, blend, axis, recalibration, epochs, settings.components)
 
 
-def _disagreement(
-    snapshots: Sequence[NetworkStack], blend: Blend, axis: Axis, inputs: np.ndarray, centers: np.ndarray
-) -> np.ndarray:
-    """(n,) variance, among the folds' PDFs, of the normal score that they give to the (n,) positions `centers`."""
-    u = resident(centers[:, None], snapshots[0].weights[0].device)
-    each = [blend([_predict(stack, axis, inputs, fold) for stack in snapshots]).cdf(u) for fold in range(FOLDS)]
-    return torch.special.ndtri(torch.cat(each, dim=1).clamp(1e-3, 1 - 1e-3)).var(dim=1, correction=0).cpu().numpy()
+def _disagreement(pooled: Mixture, components: int) -> np.ndarray:
+    """(n,) variance, among the folds' PDFs, of the normal score that they give to the pooled PDF's center."""
+    center = (pooled.weight * pooled.center).sum(dim=0)
+    below = pooled.weight * ((center - pooled.center) * (-pooled.log_scale).exp()).clamp(min=-30).sigmoid()
+    by_fold = FOLDS * below.unflatten(0, (-1, FOLDS, components)).sum(dim=(0, 2))
+    return torch.special.ndtri(by_fold.clamp(1e-3, 1 - 1e-3)).var(dim=0, correction=0).cpu().numpy()
 
 
 def _predict(stack: NetworkStack, axis: Axis, inputs: np.ndarray, fold: int | None) -> Mixture:
