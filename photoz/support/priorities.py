@@ -40,9 +40,10 @@ def rank_targets(training: np.ndarray, target: np.ndarray, z_std: np.ndarray, se
     cost = members * np.bincount(cell, z_std.astype(float) ** 2)  # f^2 s^2, times a constant
     variance = cost / (spectra + 1)
 
-    # A random member stands for its cell, where the oddest one would not. Gains fall within a cell, so one sort is the
-    # greedy choice.
-    order = np.lexsort([rng.random(len(cell)), cell])
+    # Members are drawn at random, since the oddest would not stand for their cell, and in proportion to their widths
+    # (Neyman's allocation), since a cell may mix wide PDFs with narrow ones. Gains fall within a cell, so one sort is
+    # the greedy choice.
+    order = np.lexsort([-z_std / rng.exponential(size=len(cell)), cell])
     before = np.empty(len(cell))
     before[order] = np.arange(len(cell)) - (members.cumsum() - members)[cell[order]]
     count = spectra[cell] + before + 1

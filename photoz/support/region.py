@@ -5,6 +5,7 @@ The box follows the sharp limits of a survey, which smooth shapes would blur. Th
 
 import warnings
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -47,12 +48,34 @@ class Support:
     def outside(self, mags: np.ndarray) -> np.ndarray:
         """(n,) bool from (b, n) magnitudes."""
         beyond = ((mags < self.bright[:, None]) | (mags > self.faint[:, None])).any(axis=0)
-        return beyond | (self._least_form(mags) > 0)
+        least = self._least_form(mags)
+        # BLAS rounds a galaxy by its place in the block, so those that rounding could tip are judged again.
+        if len(doubtful := np.flatnonzero((np.abs(least) < self._rounding) & ~beyond)):
+            least[doubtful] = self._exact_least_form(mags[:, doubtful])
+        return beyond | (least > 0)
+
+    @cached_property
+    def _matrices(self) -> np.ndarray:
+        """(k, b + 1, b + 1) the forms as upper triangles, in double precision."""
+        size = len(self.bright) + 1
+        matrices = np.zeros((len(self.forms), size, size))
+        matrices[:, *np.triu_indices(size)] = self.forms
+        return matrices
+
+    @cached_property
+    def _rounding(self) -> np.float32:
+        """The error of `_least_form` inside the box, with a wide margin: that of a sum grows as its length's root."""
+        corner = np.append(1, (self.faint - self.bright) / 2)
+        largest = (np.abs(self._matrices) @ corner @ corner).max(initial=0)
+        return np.float32(largest * len(corner) * np.finfo(np.float32).eps)
+
+    def _exact_least_form(self, mags: np.ndarray) -> np.ndarray:
+        v = np.vstack([np.ones(mags.shape[1]), mags - (self.bright + self.faint)[:, None] / 2])
+        return np.min([(matrix @ v * v).sum(axis=0) for matrix in self._matrices], axis=0)
 
     def _least_form(self, mags: np.ndarray) -> np.ndarray:
         bands, rows = mags.shape
         middle, least = (self.bright + self.faint)[:, None] / 2, np.empty(rows, np.float32)
-        # Blocks of one shape, so that BLAS rounds a galaxy the same way in any chunk.
         terms = np.ones((self.forms.shape[1], BLOCK), np.float32)
         offsets, *products = np.split(terms[1:], np.cumsum([bands, *range(bands, 1, -1)]))
         for start in range(0, rows, BLOCK):

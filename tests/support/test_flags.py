@@ -43,10 +43,20 @@ def test_the_tail_is_extrapolated_to_the_right_place():
     assert np.mean(limits) == pytest.approx(-np.log(1e-3), rel=0.06)
 
 
-def test_forms_are_the_same_in_any_chunk():
-    support, fresh = Support.fit(galaxies(8, 3000, 0), 0), galaxies(8, 5000, 1)
-    parts = [support._least_form(part) for part in np.split(fresh, [1, 8, 8, 2500], axis=1)]
-    assert_array_equal(np.concatenate(parts), support._least_form(fresh))
+def test_flags_are_the_same_in_any_chunk_even_on_the_edge():
+    known = galaxies(8, 3000, 0)
+    support = Support.fit(known, 0)
+    inner, outer = known[:, ~support.outside(known)], np.random.default_rng(0).permuted(known, axis=1)
+    outer = outer[:, : inner.shape[1]].clip(support.bright[:, None], support.faint[:, None])
+    for _ in range(30):  # bisection, down to the last bit
+        middle = (inner + outer) / 2
+        out = support._exact_least_form(middle) > 0
+        inner, outer = np.where(out, inner, middle), np.where(out, middle, outer)
+    edge = np.hstack([inner, outer])
+    exact = support._exact_least_form(edge)
+    assert np.median(abs(exact)) < 1e-3 and abs(support._least_form(edge) - exact).max() < support._rounding / 4
+    for cuts in ([], [1, 8, 8, 2500]):
+        assert_array_equal(np.concatenate([support.outside(part) for part in np.split(edge, cuts, axis=1)]), exact > 0)
 
 
 def test_a_lone_galaxy_is_not_support():
