@@ -25,7 +25,7 @@ MIXTURE_SCATTER = 0.2  # in the log of each template's share, so that no two gal
 
 
 def comoving_distance_mpc(z: np.ndarray) -> np.ndarray:
-    """For z < 1, in a flat universe with H0 = 70 km/s/Mpc."""
+    """For z < 1, in a flat universe with H0 = 70 km/s/Mpc. astropy.cosmology would take half a second to import."""
     edges = np.linspace(0, 1, 1001)
     steps = np.diff(edges) / _expansion((edges[1:] + edges[:-1]) / 2)
     return HUBBLE_DISTANCE_MPC * np.interp(z, edges, np.concatenate([[0], steps.cumsum()]))

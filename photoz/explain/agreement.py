@@ -6,6 +6,7 @@ from itertools import product
 import numpy as np
 
 from photoz.explain.estimates import Ranking
+from photoz.metrics.ranks import spearman
 
 
 def rank_agreement(rankings: Mapping[str, Ranking]) -> np.ndarray:
@@ -13,11 +14,5 @@ def rank_agreement(rankings: Mapping[str, Ranking]) -> np.ndarray:
     matrix = np.full((len(rankings), len(rankings)), np.nan)
     for (row, first), (column, second) in product(enumerate(rankings.values()), repeat=2):
         shared = [name for name in first if name in second]
-        a, b = (_centered_ranks(np.array([ranking[name][0] for name in shared])) for ranking in (first, second))
-        if a.any() and b.any():
-            matrix[row, column] = a @ b / np.sqrt((a @ a) * (b @ b))
+        matrix[row, column] = spearman(*(np.array([own[name][0] for name in shared]) for own in (first, second)))
     return matrix
-
-
-def _centered_ranks(values: np.ndarray) -> np.ndarray:
-    return np.sign(values[:, None] - values).sum(axis=1)

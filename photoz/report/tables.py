@@ -7,7 +7,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+import pyarrow as pa
+
 from photoz.files import atomic
+from photoz.formats.cells import guarded
 
 _LATEX = {character: f"\\{character}" for character in "&%$#_{}"}
 _LATEX |= {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "`": r"\`{}"}
@@ -123,6 +126,4 @@ def _csv_columns(table: Table) -> Iterable[list[object]]:
 
 
 def _inert(text: str) -> str:
-    """A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first."""
-    is_number = re.fullmatch(r"[-+]?[\d.]*%?", text)
-    return f"'{text}" if re.match(r"\s*[-+=@]", text) and not is_number else text
+    return guarded(pa.array([text], pa.string()))[0].as_py()

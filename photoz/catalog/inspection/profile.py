@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from photoz.catalog.photometry import BRIGHTEST, FAINTEST, NEGATIVE_MARKS, equals_any
 from photoz.formats import Source, to_numpy
+from photoz.metrics.ranks import spearman
 
 _USUAL_MARKS = (*NEGATIVE_MARKS, 99, 99.9, 99.99, 99.999, 999, 9999, 9.99, 9.999)
 
@@ -60,10 +61,7 @@ class Profile:
     def correlation(self, other: "Profile") -> float:
         """Spearman's coefficient, or NaN with too few rows to tell."""
         both = np.flatnonzero(np.isfinite(self.values + other.values))[:5000]
-        if len(both) < 30:
-            return np.nan
-        first, second = (column.values[both].argsort().argsort() for column in (self, other))
-        return float(1 - 6 * np.mean((first - second) ** 2) / (len(both) ** 2 - 1))
+        return spearman(self.values[both], other.values[both]) if len(both) >= 30 else np.nan
 
 
 def profile(source: Source, rows: int) -> tuple[list[Profile], bool]:

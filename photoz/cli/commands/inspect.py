@@ -7,6 +7,7 @@ from typing import Any
 from photoz.catalog.inspection.profile import Profile
 from photoz.configs import build
 from photoz.formats import ReadOptions
+from photoz.report.tables import align
 from photoz.workflows.inspect import inspect, option_name, save_draft
 
 
@@ -17,9 +18,7 @@ def main(config: dict[str, Any]) -> None:
     print(f"{found.source}: {len(found.columns)} columns, {'' if found.complete else 'the first '}{rows:,} rows\n")
     table = [["column", "type", "min", "median", "max", "blank", "suspected marks, or common text"]]
     table += [_row(column) for column in found.columns]
-    widths = [max(map(len, cells)) for cells in zip(*table, strict=True)]
-    for cells in table:
-        print("  ".join(map(str.ljust, cells, widths)).rstrip())
+    print(align(table, right=[False] * len(table[0])))
     print(f"\n{found.draft}")
 
     folder = Path(str(config["dir"])).expanduser()
