@@ -36,6 +36,14 @@ class Outcome:
             assert word in self.err, self.err
 
 
+@pytest.fixture(autouse=True)
+def ctrl_c():
+    """A shell starts background jobs with SIGINT ignored, and their own children would inherit that."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
 @pytest.fixture(scope="session")
 def cli():
     """Run `photoz ARGUMENTS` in this process."""

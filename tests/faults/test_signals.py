@@ -14,14 +14,6 @@ import photoz
 from photoz.runs import Run, find_runs
 
 
-@pytest.fixture(autouse=True)
-def ctrl_c():
-    """A shell starts background jobs with SIGINT ignored."""
-    before = signal.signal(SIGINT, signal.default_int_handler)
-    yield
-    signal.signal(SIGINT, before)
-
-
 def signal_at(patch, name, stop, call=0):
     """Raise `stop` at the start of that call, counted from 0, of the named function."""
     calls, original = itertools.count(), pkgutil.resolve_name(name)
@@ -89,7 +81,7 @@ def test_an_interrupted_sweep_stops_and_keeps_its_finished_runs(cli, arguments, 
 
 @pytest.mark.parametrize("flags", [[], ["-m", "seed=0,1"]])
 def test_an_interruption_that_a_library_turns_into_its_own_error(flags, cli, arguments, tmp_path, monkeypatch):
-    def importing(*_):
+    def importing(*_, **__):
         try:
             signal.raise_signal(SIGINT)
         except KeyboardInterrupt as error:

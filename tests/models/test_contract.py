@@ -19,6 +19,8 @@ COLUMNS = {key: PRESET[key] for key in ("mags", "errors", "filters", "ab_offsets
 SAMPLE = open_source(PRESET["path"]).read().to_pandas().sample(frac=1, random_state=0)
 TRAIN, TEST = SAMPLE[:400], SAMPLE[400:700]
 BRIEF = {"pdfnet": {"effort": 0.2}, "lgbm_distilled": {"effort": 0.2}}  # where the defaults are not what is tested
+BRIEFEST = {"pdfnet": {"effort": 0.02}, "lgbm_distilled": {"effort": 0.02}, "mlp": {"max_epochs": 2}}  # nor accuracy
+SHORT = {"n_estimators": [10, 20], "max_iter": [10, 20]}  # early stopping may shorten these further
 SUMMARIES = ["z_phot", "z_mean", "z_median", "z_mode", "z_std", "z_q025", "z_q16", "z_q84", "z_q975"]
 
 
@@ -67,14 +69,21 @@ def test_its_defaults_are_accurate_on_real_galaxies(name):
 
 
 @pytest.mark.parametrize("name", options("model"))
-def test_its_space_can_be_searched(name):
+def test_it_is_searched_saved_and_reloaded(name, tmp_path):
     search = {"strategy": "random", "candidates": 2, "folds": 1, "keep_defaults": False}
-    model = photoz.PhotoZ(model={"name": name, "folds": 1} | BRIEF.get(name, {}), search=search, **COLUMNS)
-    found = model.fit(TRAIN[:150]).search_
+    space = {key: SHORT.get(key, values) for key, values in read_option("model", name)["space"].items()}
+    settings = {"name": name, "folds": 1, "space": space} | BRIEFEST.get(name, {})
+    # A trial fits three fifths of the rows, which must outnumber the largest neighborhood.
+    model = photoz.PhotoZ(model=settings, search=search, **COLUMNS).fit(SAMPLE[: 800 if name == "knn" else 150])
+    found = model.search_
     assert [trial.error for trial in found.trials] == [None, None]
-    assert found.best and set(found.best) <= set(model.recipe.model.space)
+    assert found.best and set(found.best) <= set(space)
     assert found.winner.rmse == min(trial.rmse for trial in found.trials)
-    assert np.isfinite(model.predict(TEST).z_phot).all()
+    model.save(tmp_path / "model")
+    reloaded = photoz.load(tmp_path / "model")
+    assert np.isfinite(model.predict(TEST).z_phot).all() and reloaded.predict(TEST).equals(model.predict(TEST))
+    used = reloaded.pipeline.regressor.get_params()
+    assert all(used[key] == value for key, value in found.best.items() if key not in SHORT)
 
 
 @pytest.mark.parametrize("algorithm", ["ball_tree", "kd_tree"])

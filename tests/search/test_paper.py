@@ -15,6 +15,14 @@ from photoz.workflows.paper_plan import plan_runs
 
 EXPERIMENT = read_option("experiment", "paper")
 QUICK = ["experiment=paper", "search.candidates=2", "data=full"]
+# UMAP takes far longer to compile than to embed a few rows uncompiled.
+FEW_UMAP_ROWS = """
+import sys
+from photoz.cli import main
+from photoz.workflows.explore import MIN_ROWS, Sampling
+Sampling.default = lambda seed: Sampling(10_000, MIN_ROWS, seed)
+main(sys.argv[1:])
+"""
 
 
 def table(folder, name):
@@ -83,7 +91,7 @@ def test_template_fitting_is_skipped_without_filters(train, tmp_path):
     assert [run.name for run in find_runs(tmp_path)] == ["polynomial_full"]
 
 
-def test_the_recipe_from_the_papers_surveys(cli, tmp_path):
+def test_the_recipe_from_the_papers_surveys(cli, python, tmp_path):
     """The commands of docs/paper.md, on simulated galaxies in files with the surveys' column names."""
     rows = simulate(1200, 0).to_pandas()
     names = ["BCALCORR", "RCALCORR", "ICALCORR", "JCORR", "HCORR", "KCORR", "W1MCORR", "W2MCORR"]
@@ -106,7 +114,8 @@ def test_the_recipe_from_the_papers_surveys(cli, tmp_path):
     assert cli("match", *sides, "right_columns=[wiseID,zPhoto_Corr]", f"output={joined}").code == 0
     catalog = ["catalog=2mpz", f"catalog.path={joined}", "catalog.baseline=zPhoto_Corr", "catalog.simulated=true"]
     catalog += [f"catalog.mask={tmp_path / 'mask.fits'}", "catalog.mask_frame=galactic"]
-    done = cli("train", *QUICK, "model=lgbm,template", *catalog, f"run_dir={sweep}", "wandb=disabled")
+    command = ["train", *QUICK, "model=lgbm,template", *catalog, f"run_dir={sweep}", "wandb=disabled"]
+    done = python("-c", FEW_UMAP_ROWS, *command, NUMBA_DISABLE_JIT="1")
     assert done.code == 0 and "failed" not in done.err, done.err
     for suffix in ("png", "pdf"):
         assert [path.name[6] for path in sorted(sweep.glob(f"figures/paper_*.{suffix}"))] == list("12345678")

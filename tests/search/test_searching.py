@@ -12,7 +12,6 @@ from sklearn.preprocessing import StandardScaler
 
 import photoz
 from photoz.catalog import Catalog
-from photoz.configs import options, read_option
 from photoz.errors import PhotozError
 from photoz.estimator.searching import tune
 from photoz.features import Features
@@ -38,23 +37,6 @@ def search(sdss, columns):
 
 def scores(record):
     return [trial.rmse for trial in record.trials]
-
-
-@pytest.mark.parametrize("name", options("model"))
-def test_every_model_is_searched_saved_and_reloaded(name, sdss, columns, tmp_path):
-    columns = columns | {key: read_option("catalog", "sdss_2mass")[key] for key in ("filters", "ab_offsets")}
-    # Long ensembles and large neighborhoods do not suit 200 rows.
-    small = {"n_estimators": [10, 20], "max_iter": [10, 20], "n_neighbors": [5, 55]}
-    space = {key: small.get(key, values) for key, values in read_option("model", name)["space"].items()}
-    budget = {"candidates": 2, "folds": 1, "keep_defaults": False}
-    model = photoz.PhotoZ(model={"name": name, "space": space, "folds": 1}, search=budget, **columns).fit(sdss[:200])
-    assert [trial.error for trial in model.search_.trials] == [None, None]
-    assert model.search_.winner.rmse == min(scores(model.search_))
-    model.save(tmp_path / "model")
-    reloaded = photoz.load(tmp_path / "model")
-    assert reloaded.predict(sdss[-20:]).equals(model.predict(sdss[-20:]))
-    used = reloaded.pipeline.regressor.get_params()
-    assert all(used[key] == value for key, value in model.search_.best.items() if key not in small)
 
 
 def test_a_score_is_that_of_a_weighted_fit_to_the_inliers_of_the_other_folds(search):
