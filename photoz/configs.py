@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Mapping
+from numbers import Integral
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -37,6 +38,14 @@ def check_keys(given: dict[str, Any], known: list[str], prefix: str) -> None:
     for key in given:
         if key not in known:
             raise PhotozError(f"There is no setting '{prefix}{key}'. {closest(key, known)}")
+
+
+def check_whole(key: str, value: Any, least: int, most: int | None = None, optional: bool = False) -> None:
+    """Refuse all but a Python or NumPy integer from `least` to `most`, or None if that is `optional`."""
+    whole = isinstance(value, Integral) and not isinstance(value, bool)
+    if not ((whole and least <= value and (most is None or value <= most)) or (optional and value is None)):
+        span = f", {least} or more" if most is None else f" from {least} to {most}"
+        raise PhotozError(f"{key} is {value!r}. Give a whole number{span}{', or null' * optional}.")
 
 
 def build(kind: type[T], settings: Mapping[str, Any], prefix: str) -> T:

@@ -13,6 +13,13 @@ from typing import Any
 
 import numpy as np
 
+from photoz.errors import PhotozError
+
+
+def check_overwrite(path: Path, overwrite: bool, key: str = "output", problem: str = "already exists") -> None:
+    if path.exists() and not overwrite:
+        raise PhotozError(f"{path} {problem}. Set another {key}, or overwrite=true to replace it.")
+
 
 @contextmanager
 def atomic(path: Path) -> Iterator[Path]:

@@ -8,6 +8,8 @@ from typing import Any, Self
 import numpy as np
 import pyarrow as pa
 
+POGSON = 2.5 / np.log(10)  # the magnitude error at a signal-to-noise ratio of 1
+
 
 class State(IntEnum):
     """What is known about one galaxy in one band."""

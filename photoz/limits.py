@@ -6,6 +6,8 @@ MAX_BANDS = 128
 MAX_EXTRA = 1_000
 MAX_COLUMNS = 50_000  # of a table, counting each element of a vector
 MAX_GRID = 100_000  # redshifts at which PDFs are tabulated
+MAX_REDSHIFT = 20.0  # no spectrum has more, and no grid of redshifts goes further
+MAX_SEED = 2**31 - 1
 MAX_ROWS = 50_000_000  # held in memory at once
 MAX_BYTES = 16 * 10**9  # of any one table in memory
 

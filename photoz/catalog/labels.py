@@ -4,8 +4,8 @@ import numpy as np
 
 from photoz.catalog.photometry import equals_any
 from photoz.errors import PhotozError
+from photoz.limits import MAX_REDSHIFT
 
-HIGHEST_REDSHIFT = 20.0
 REDSHIFT_MARKS = (9.9, 9.99, 9.999, 9.9999, 9.99999)
 
 
@@ -13,7 +13,7 @@ def valid_redshifts(z: np.ndarray, lowest: float = 0.0) -> np.ndarray:
     """(n,) bool: above `lowest`, below 20 and no mark. Exactly zero is what catalogues write for a failed spectrum."""
     valid = z > lowest
     if (z > 9).any():
-        valid &= (z < HIGHEST_REDSHIFT) & ~equals_any(z, REDSHIFT_MARKS)
+        valid &= (z < MAX_REDSHIFT) & ~equals_any(z, REDSHIFT_MARKS)
     return valid
 
 

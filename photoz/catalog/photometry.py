@@ -12,7 +12,7 @@ from functools import reduce
 import numpy as np
 
 from photoz.errors import PhotozError
-from photoz.galaxies import State
+from photoz.galaxies import POGSON, State
 
 # The Magellanic Clouds are near magnitude 0, and the deepest images stop before 35.
 BRIGHTEST, FAINTEST = 0.0, 40.0
@@ -20,7 +20,6 @@ HUGE_ERROR = 500.0
 # The traditional 99 also comes as 99.99, or as 98.7 once a pipeline has subtracted extinction from it.
 NINETY_NINE = (90.0, 100.0)
 NEGATIVE_MARKS = (-99.0, -99.9, -99.99, -99.999, -999.0, -999.9, -999.99, -9999.0, -9999.9, -99999.0)
-MAGS_PER_E_FOLD = 2.5 / np.log(10)
 
 
 @dataclass
@@ -80,7 +79,7 @@ class Band:
         """Magnitude errors, 2.5 / ln 10 * sigma / |flux| for fluxes, with NaN for the declared marks."""
         sigma = 1 / np.sqrt(raw, dtype=np.float64) if inverse_variance else raw
         if fluxes is not None:
-            sigma = MAGS_PER_E_FOLD * np.divide(sigma, np.abs(fluxes), dtype=np.float64)
+            sigma = POGSON * np.divide(sigma, np.abs(fluxes), dtype=np.float64)
         if marks := [mark for mark in self.marks if mark != 0]:
             sigma = np.where(equals_any(raw, marks), np.nan, sigma)
         if inverse_variance:

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from photoz.catalog.simulate_galaxies import Population
-from photoz.errors import PhotozError
+from photoz.configs import check_whole
 from photoz.limits import check_table
 
 
@@ -51,9 +51,8 @@ def simulate(rows: int, seed: int = 0) -> pa.Table:
 
 def simulate_chunks(rows: int, seed: int = 0) -> Iterator[pa.Table]:
     """The rows of `simulate`, some 15,000 at a time."""
-    for name, value, least in (("rows", rows, 1), ("seed", seed, 0)):
-        if isinstance(value, bool) or not isinstance(value, int | np.integer) or value < least:
-            raise PhotozError(f"The simulation's {name} is {value!r}. Set it to a whole number of at least {least}.")
+    check_whole("The simulation's rows", rows, 1)
+    check_whole("The simulation's seed", seed, 0)
     return _chunks(rows, seed)
 
 

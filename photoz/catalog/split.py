@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from photoz.catalog.sky import unit_vectors
 from photoz.errors import PhotozError
 from photoz.galaxies import Galaxies
 
@@ -113,11 +114,9 @@ def _same_position(ra: np.ndarray, dec: np.ndarray) -> list[tuple[np.ndarray, np
     distinct = placed[twin == placed]
     # Neighbors on the sky then lie close in memory, which makes the tree several times faster.
     distinct = distinct[np.argsort(np.floor(dec[distinct] * 2) * 1000 + ra[distinct])]
-    lon, lat = np.radians(ra[distinct]), np.radians(dec[distinct])
-    points = np.column_stack([np.cos(lat) * np.cos(lon), np.cos(lat) * np.sin(lon), np.sin(lat)])
+    points = unit_vectors(ra[distinct], dec[distinct]).T
     tree = KDTree(points, balanced_tree=False, compact_nodes=False)
-    near = tree.query(points, k=range(2, NEIGHBORS + 2), distance_upper_bound=np.radians(SAME_POSITION_ARCSEC / 3600))[
-        1
-    ]
+    radius = np.radians(SAME_POSITION_ARCSEC / 3600)
+    _, near = tree.query(points, k=range(2, NEIGHBORS + 2), distance_upper_bound=radius)
     row, column = np.nonzero(near < len(points))
     return [(placed, twin), (distinct[row], distinct[near[row, column]])]

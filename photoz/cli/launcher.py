@@ -32,7 +32,6 @@ log = logging.getLogger(__name__)
 
 SITE_VARIABLES = ("SLURM_CONF", "SLURM_CLUSTERS", "SBATCH_")
 ADVICE = {"OUT_OF_MEMORY": "Raise hydra.launcher.mem_gb.", "TIMEOUT": "Raise hydra.launcher.timeout_min."}
-NETWORK_MODULES = ("photoz.models.mlp.", "photoz.models.pdfnet.", "photoz.models.distilled.")
 
 
 class SlurmLauncher(submitit_launcher.SlurmLauncher):
@@ -53,7 +52,7 @@ class SlurmLauncher(submitit_launcher.SlurmLauncher):
         configs = {n: self.hydra_context.config_loader.load_sweep_config(self.config, o) for n, o in numbered.items()}
         for number, config in configs.items():
             config.hydra.job.num = number
-        jobs = self._submit(numbered, {number for number, config in configs.items() if _trains_network(config)})
+        jobs = self._submit(numbered, {number for number, config in configs.items() if _trains_on_gpu(config)})
         names = {job.job_id: str(configs[number].hydra.sweep.subdir) for number, job in jobs.items()}
         by_id = {job.job_id: job for job in jobs.values()}
         results = {}
@@ -128,9 +127,10 @@ def _executor(resources: dict[str, Any]) -> Any:
     return executor
 
 
-def _trains_network(config: DictConfig) -> bool:
-    device = config.model.get("teacher_device", config.model.get("device"))
-    return str(config.model.get("_target_")).startswith(NETWORK_MODULES) and device != "cpu"
+def _trains_on_gpu(config: DictConfig) -> bool:
+    from photoz.models.abilities import trains_on_gpu
+
+    return trains_on_gpu(cast(dict[str, Any], OmegaConf.to_container(config.model, resolve=True)))
 
 
 def _warn_of_bad_input(configs: Iterable[DictConfig]) -> None:

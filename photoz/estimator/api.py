@@ -14,6 +14,7 @@ from photoz.catalog import Catalog, Footprint
 from photoz.catalog.opening import open_source
 from photoz.catalog.split import assign_folds, find_objects
 from photoz.catalog.target import Target, sample_target
+from photoz.configs import check_whole
 from photoz.errors import PhotozError
 from photoz.estimator.fitting import FitRecord, Recipe, fit_pipeline, require_rows
 from photoz.estimator.pipeline import Estimates, Pipeline
@@ -23,7 +24,7 @@ from photoz.estimator.targeting import Outlook, look_ahead, target_weights
 from photoz.features import FeatureSet
 from photoz.formats import from_numpy, open_table
 from photoz.galaxies import Galaxies
-from photoz.limits import check_features
+from photoz.limits import MAX_SEED, check_features
 from photoz.models.resuming import resumable
 from photoz.models.spec import ModelSpec
 from photoz.pdf import RedshiftPDF
@@ -67,8 +68,7 @@ class PhotoZ:
         seed: int = 0,
         **columns: Any,
     ) -> None:
-        if isinstance(seed, bool) or not isinstance(seed, int | np.integer) or not 0 <= seed < 2**31:
-            raise PhotozError(f"seed is {seed!r}. Give a whole number from 0 to {2**31 - 1}.")
+        check_whole("seed", seed, 0, MAX_SEED)
         schema, features = Schema.from_mapping(columns), FeatureSet.of(data)
         if schema.extra and not features.extended:
             log.warning(

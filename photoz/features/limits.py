@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from photoz.galaxies import Galaxies, State
+from photoz.galaxies import POGSON, Galaxies, State
 
-POGSON = 2.5 / np.log(10)  # the magnitude error at a signal-to-noise ratio of 1
 MAX_BEYOND_LIMIT = 10.0  # magnitudes; reached by a flux about 8 sigma below zero
 
 

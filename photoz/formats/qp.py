@@ -16,10 +16,10 @@ import pyarrow as pa
 
 from photoz.errors import PhotozError
 from photoz.files import atomic
+from photoz.limits import MAX_REDSHIFT
 from photoz.pdf import LEVELS, RedshiftPDF
 
 STEP = 0.002  # the grid moves no mass by more than 1.5 steps, so quantiles hold to 0.003
-MAX_REDSHIFT = 20.0  # mass beyond goes to the last point, so that one wild galaxy cannot inflate every row
 TILE = (128, 256)  # galaxies and grid points compressed together; tiles above a PDF's range are never stored
 
 log = logging.getLogger(__name__)
@@ -130,7 +130,7 @@ def _on_grid(pdf: RedshiftPDF) -> np.ndarray:
     densities = np.zeros((len(pdf), len(bins) + 1), np.float32)
     densities[:, 1:-1] = pdf.histogram(bins)
     densities[:, 1] *= 2
-    if top == MAX_REDSHIFT:
+    if top == MAX_REDSHIFT:  # mass beyond goes to the last point, so that one wild galaxy cannot inflate every row
         densities[:, -2] += (1 - pdf.cdf(bins[-1:])[:, 0]) / STEP
     return densities
 

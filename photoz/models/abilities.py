@@ -1,9 +1,19 @@
 """What a regressor can do beyond fit and predict. Each ability is detected here and nowhere else."""
 
 import inspect
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
+
+from photoz.models.dense import DenseNetwork
+
+# Regressors known to keep no training rows. Any other may, as knn and svr do.
+ROW_FREE = {
+    *("LightGBM", "DistilledLightGBM", "MLP", "PDFNet", "ANNz", "Polynomial", "KDTree", "TemplateFit"),
+    *("RandomForestRegressor", "ExtraTreesRegressor", "HistGradientBoostingRegressor", "AdaBoostRegressor"),
+    "DecisionTreeRegressor",
+}
 
 
 def takes(regressor: Any, argument: str) -> bool:
@@ -74,6 +84,38 @@ def tree_shap(fitted: Any, X: np.ndarray) -> np.ndarray:
 def is_differentiable(fitted: Any) -> bool:
     """`torch_module()` gives `predict` as a function of a float32 tensor, on torch's default device."""
     return hasattr(fitted, "torch_module")
+
+
+def predicts_on_gpu(fitted: Any) -> bool:
+    return any(isinstance(part, DenseNetwork) for part in vars(fitted).values())
+
+
+def use_one_thread(regressor: Any) -> None:
+    if "n_jobs" in regressor.get_params():
+        regressor.n_jobs = 1
+
+
+def trains_on_gpu(settings: Mapping[str, Any]) -> bool:
+    """Whether a model's YAML sets an `accelerator`, a `device` or a `*_device` to anything but the CPU."""
+    return any(
+        key.rpartition("_")[2] in ("accelerator", "device") and value not in (None, "cpu")
+        for key, value in _parameters(settings)
+    )
+
+
+def may_hold_rows(settings: Mapping[str, Any]) -> bool:
+    """Whether a model's YAML names any class that is not known to be free of training rows."""
+    targets = [value for key, value in _parameters(settings) if key == "_target_"]
+    return not all(name.startswith(("photoz.", "sklearn.")) and name.rpartition(".")[2] in ROW_FREE for name in targets)
+
+
+def _parameters(settings: Any) -> Iterator[tuple[str, Any]]:
+    """Every key and value, nested ones too. Settings tell these abilities without importing the model."""
+    if isinstance(settings, Mapping):
+        yield from ((str(key), value) for key, value in settings.items())
+        settings = list(settings.values())
+    for nested in settings if isinstance(settings, list) else ():
+        yield from _parameters(nested)
 
 
 def _booster(fitted: Any) -> Any:

@@ -1,12 +1,13 @@
 """What the small regressors share: a fitted state of a few arrays, and checks of their settings."""
 
 import math
-from numbers import Integral, Real
+from numbers import Real
 from typing import ClassVar
 
 import numpy as np
 from sklearn.base import BaseEstimator, RegressorMixin
 
+from photoz.configs import check_whole
 from photoz.errors import PhotozError
 
 
@@ -24,11 +25,12 @@ class ArrayRegressor(RegressorMixin, BaseEstimator):
 
 
 def check_settings(model: BaseEstimator, counts: tuple[str, ...], positive: tuple[str, ...]) -> None:
-    for name in counts + positive:
+    for name in counts:
+        check_whole(f"model.{name}", getattr(model, name), 1)
+    for name in positive:
         value = getattr(model, name)
-        kind, wanted = (Integral, "whole number") if name in counts else (Real, "number")
-        if isinstance(value, bool) or not isinstance(value, kind) or not 0 < float(value) < math.inf:
-            raise PhotozError(f"model.{name} is {value!r}. Set it to a {wanted} above 0.")
+        if isinstance(value, bool) or not isinstance(value, Real) or not 0 < float(value) < math.inf:
+            raise PhotozError(f"model.{name} is {value!r}. Set it to a number above 0.")
 
 
 def relative_weights(weight: np.ndarray | None, rows: int) -> np.ndarray:

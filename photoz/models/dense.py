@@ -84,13 +84,11 @@ def computing_on(device: str | None) -> Iterator[None]:
         _device.reset(token)
 
 
-def check_device(device: str, regressor: Any) -> str:
-    """`device`, if it is a CUDA GPU that is there and `regressor` has a network to run on it."""
+def check_device(device: str) -> str:
+    """`device`, if it is a CUDA GPU that is there."""
     kind, _, number = device.partition(":")
     if kind != "cuda" or not (number or "0").isdecimal():
         raise PhotozError(f"device is {device!r}. Set it to cpu, cuda, or one GPU such as cuda:1.")
-    if not any(isinstance(part, DenseNetwork) for part in vars(regressor).values()):
-        raise PhotozError(f"Only pdfnet and mlp predict on a GPU, not {type(regressor).__name__}. Set device=cpu.")
     import torch
 
     if int(number or 0) >= (found := torch.cuda.device_count()):

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Self
 
-from photoz.configs import check_keys, read_option
+from photoz.configs import check_keys, check_whole, read_option
 from photoz.errors import PhotozError
 
 INPUTS = ("features", "magnitudes", "photometry")
@@ -37,8 +37,8 @@ class ModelSpec:
             )
         if self.inputs not in INPUTS:
             raise PhotozError(f"model.inputs is {self.inputs!r}. Choose from: {', '.join(INPUTS)}.")
-        if self.folds not in range(1, 6):
-            raise PhotozError(f"model.folds is {self.folds!r}. Give a whole number from 1 to 5.")
+        check_whole("model.folds", self.folds, 1, 5)
+        check_whole("model.max_rows", self.max_rows, 1, optional=True)
         check_keys(self.space, list(self.prototype.get_params()), "model.space.")
 
     @classmethod

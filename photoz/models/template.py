@@ -6,12 +6,12 @@ from typing import Self
 import numpy as np
 
 from photoz.errors import PhotozError
+from photoz.galaxies import POGSON
 from photoz.models.arrays import ArrayRegressor, check_settings
 from photoz.models.dense import blockwise
 from photoz.schema import Schema
 from photoz.seds import template_fluxes
 
-MAG_TO_RELATIVE_FLUX = 0.4 * np.log(10)
 UNKNOWN_ERROR = 0.1  # magnitudes, in a band where no training galaxy has one
 _TEMPLATES_AT_ONCE = 256  # keeps a block's chi-squares in the cache
 
@@ -75,4 +75,4 @@ class TemplateFit(ArrayRegressor):
         mags = mags + self.offsets_
         flux = 10 ** (-0.4 * (mags - np.median(mags, axis=1, keepdims=True)).clip(-10, 10))
         errors = np.hypot(np.where(np.isnan(errors), self.typical_errors_, errors), self.error_floor)
-        return flux.astype(np.float32), ((MAG_TO_RELATIVE_FLUX * errors * flux) ** -2).astype(np.float32)
+        return flux.astype(np.float32), ((1 / POGSON * errors * flux) ** -2).astype(np.float32)

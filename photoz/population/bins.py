@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from photoz.configs import check_whole
 from photoz.errors import PhotozError
+from photoz.limits import MAX_REDSHIFT
 
 RESOLUTION = 1e-5  # of equal-count edges
-MAX_REDSHIFT = 20.0
 MAX_BINS = 100
 
 
@@ -21,8 +22,7 @@ def checked_edges(edges: Any) -> np.ndarray:
 
 def equal_count_edges(chunks: Iterable[np.ndarray], bins: int) -> np.ndarray:
     """(bins + 1,) edges from 0 to infinity, from one pass over chunks of point estimates, in constant memory."""
-    if isinstance(bins, bool) or not isinstance(bins, int) or not 1 <= bins <= MAX_BINS:
-        raise PhotozError(f"bins is {bins!r}. Give a whole number from 1 to {MAX_BINS}, or list them in `edges`.")
+    check_whole("bins", bins, 1, MAX_BINS)
     counts = np.zeros(round(MAX_REDSHIFT / RESOLUTION) + 1, np.int64)
     for z_phot in chunks:
         np.add.at(counts, (z_phot.astype(float).clip(0, MAX_REDSHIFT) / RESOLUTION).astype(np.intp), 1)

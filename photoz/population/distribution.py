@@ -10,7 +10,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from photoz.levels import effective_rows
-from photoz.population.bins import MAX_REDSHIFT, bin_of
+from photoz.limits import MAX_REDSHIFT
+from photoz.population.bins import bin_of
 from photoz.population.stack import Stack, stacked_masses, traits
 from photoz.support import HeldOut
 

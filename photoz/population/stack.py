@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from photoz.limits import MAX_REDSHIFT
 from photoz.pdf import LEVELS, MASSES, RedshiftPDF
-from photoz.population.bins import MAX_REDSHIFT, bin_of
+from photoz.population.bins import bin_of
 
 BLOCK = 4096
 _Q16, _Q84 = np.searchsorted(LEVELS, [0.16, 0.84])

@@ -8,7 +8,7 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from photoz.errors import PhotozError
-from photoz.files import remove, uninterrupted, write_json
+from photoz.files import check_overwrite, remove, uninterrupted, write_json
 from photoz.runs.run import CONTENTS, FORMAT_VERSION, RECORD, Run
 
 LOCK = ".lock"
@@ -62,8 +62,7 @@ def claim(folder: Path, overwrite: bool) -> Iterator[Draft]:
 
 def _check_free(folder: Path, overwrite: bool) -> None:
     if (folder / RECORD).exists():
-        if not overwrite:
-            raise PhotozError(f"{folder} holds a finished run. Set another run_dir, or overwrite=true to replace it.")
+        check_overwrite(folder, overwrite, "run_dir", "holds a finished run")
     elif not (folder / UNFINISHED).is_dir() and (taken := [name for name in CONTENTS if (folder / name).exists()]):
         raise PhotozError(
             f"{folder} is not a run, but holds {', '.join(taken)}, which a run writes. Set another run_dir."

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Self
 
-from photoz.configs import build, read_option
+from photoz.configs import build, check_whole, read_option
 from photoz.errors import PhotozError
 
 STRATEGIES = ("none", "halving", "random")
@@ -24,14 +24,11 @@ class Search:
     def __post_init__(self) -> None:
         if self.strategy not in STRATEGIES:
             raise PhotozError(f"search.strategy is {self.strategy!r}. Choose from: {', '.join(STRATEGIES)}.")
-        for name, least in {"candidates": 1, "max_rows": 50}.items():
-            value = getattr(self, name)
-            if value is not None and not (type(value) is int and value >= least):
-                raise PhotozError(f"search.{name} is {value!r}. Give a whole number of at least {least}, or null.")
+        check_whole("search.candidates", self.candidates, 1, optional=True)
+        check_whole("search.max_rows", self.max_rows, 50, optional=True)
+        check_whole("search.folds", self.folds, 1, 4, optional=True)
         if self.minutes is not None and not (type(self.minutes) in (int, float) and self.minutes > 0):
             raise PhotozError(f"search.minutes is {self.minutes!r}. Give a number above 0, or null.")
-        if self.folds is not None and not (type(self.folds) is int and 1 <= self.folds <= 4):
-            raise PhotozError(f"search.folds is {self.folds!r}. Give a whole number from 1 to 4, or null.")
         if not isinstance(self.keep_defaults, bool):
             raise PhotozError(f"search.keep_defaults is {self.keep_defaults!r}. Set it to true or false.")
         if self.candidates is None and self.minutes is None:

@@ -3,6 +3,7 @@
 import logging
 from typing import Any
 
+from photoz.models.abilities import may_hold_rows
 from photoz.runs import Run
 from photoz.runs import run as names
 from photoz.tracking.client import import_wandb
@@ -10,12 +11,6 @@ from photoz.tracking.client import import_wandb
 log = logging.getLogger(__name__)
 
 TABLES = (names.IMPORTANCES, names.TRIALS, names.DELETION, names.ZERO_POINTS)
-# Regressors known to keep no training rows. Any other may, as knn and svr do.
-ROW_FREE = {
-    *("LightGBM", "DistilledLightGBM", "MLP", "PDFNet", "ANNz", "Polynomial", "KDTree", "TemplateFit"),
-    *("RandomForestRegressor", "ExtraTreesRegressor", "HistGradientBoostingRegressor", "AdaBoostRegressor"),
-    "DecisionTreeRegressor",
-}
 
 
 def log_results(wandb_run: Any, run: Run, include_rows: bool) -> None:
@@ -50,15 +45,3 @@ def log_results(wandb_run: Any, run: Run, include_rows: bool) -> None:
 
 def importance_key(row: dict[str, Any]) -> str | None:
     return f"{row['method']}/{row['name']}" if row["level"] == "band" else None
-
-
-def may_hold_rows(model: Any) -> bool:
-    """Whether a model's config names any class, nested ones too, that is not known to be free of rows."""
-    if isinstance(model, list):
-        return any(map(may_hold_rows, model))
-    if not isinstance(model, dict):
-        return False
-    if target := model.get("_target_"):
-        known = target.startswith(("photoz.", "sklearn.")) and target.rpartition(".")[2] in ROW_FREE
-        return not known or may_hold_rows(list(model.values()))
-    return may_hold_rows(list(model.values()))

@@ -14,10 +14,12 @@ import pyarrow.compute as pc
 
 from photoz.catalog import Catalog
 from photoz.catalog.labels import valid_redshifts
+from photoz.configs import check_whole
 from photoz.errors import PhotozError
 from photoz.estimator import PhotoZ, load
 from photoz.estimator.api import CHUNK_ROWS
 from photoz.explain import GalaxyExplanation, explain_model, explain_one
+from photoz.files import check_overwrite
 from photoz.formats import numbers, open_table
 from photoz.galaxies import Galaxies, State
 from photoz.runs import Run
@@ -54,9 +56,8 @@ def explain_galaxy(
     """
     if (id is None) == (row is None):
         raise PhotozError("Name one galaxy: give either id or row (counted from 0).")
-    for key, value in (("row", 0 if row is None else row), ("neighbors", neighbors)):
-        if isinstance(value, bool) or not isinstance(value, int | np.integer) or value < 0:
-            raise PhotozError(f"{key} is {value!r}. Give a whole number, 0 or more.")
+    check_whole("row", row, 0, optional=True)
+    check_whole("neighbors", neighbors, 0)
     model = run if isinstance(run, PhotoZ) else load(run, trusted)
     finished = None if isinstance(run, PhotoZ) else _finished(Path(run).expanduser())
 
@@ -112,8 +113,8 @@ def write_galaxy_figure(found: GalaxyExplanation, output: Path | None, overwrite
         output = next(name for name in names if overwrite or not taken(name))
     if output.suffix not in FIGURE_SUFFIXES:
         raise PhotozError(f"output is {str(output)!r}. Give a name that ends in .png or .pdf; both are written.")
-    if taken(output) and not overwrite:
-        raise PhotozError(f"{taken(output)[0]} already exists. Set another output, or overwrite=true to replace it.")
+    for file in taken(output):
+        check_overwrite(file, overwrite)
     save(galaxy_figure(found), output.with_suffix(""), simulated=False)  # the title says so where it applies
     return output
 

@@ -4,6 +4,7 @@ import logging
 import warnings
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -12,12 +13,14 @@ import yaml
 
 from photoz.catalog import open_catalogs
 from photoz.catalog.sky import Footprint, galactic
-from photoz.configs import CONF
+from photoz.configs import CONF, check_whole
 from photoz.errors import PhotozError
 from photoz.estimator.fitting import MIN_ROWS
 from photoz.features import Features, FeatureSet
 from photoz.features.colors import color_names, fill_colors
+from photoz.files import check_overwrite
 from photoz.galaxies import Galaxies, State
+from photoz.limits import MAX_SEED
 from photoz.schema import Schema
 from photoz.workflows.splitting import report_dropped
 
@@ -40,10 +43,9 @@ class Sampling:
     seed: int
 
     def __post_init__(self) -> None:
-        for name, least in {"sample_rows": MIN_ROWS, "umap_rows": MIN_ROWS if self.umap_rows else 0, "seed": 0}.items():
-            value = getattr(self, name)
-            if not (type(value) is int and least <= value < 2**31):
-                raise PhotozError(f"{name} is {value!r}. Give a whole number from {least} to {2**31 - 1}.")
+        check_whole("sample_rows", self.sample_rows, MIN_ROWS)
+        check_whole("umap_rows", self.umap_rows, MIN_ROWS if self.umap_rows else 0)
+        check_whole("seed", self.seed, 0, MAX_SEED)
 
     @classmethod
     def default(cls, seed: int) -> Self:
@@ -53,9 +55,8 @@ class Sampling:
 
 def explore(config: Mapping[str, Any], output: Path, sampling: Sampling, overwrite: bool) -> list[str]:
     """Draw the catalogue that the `catalog.*` keys describe. Returns the names of the figures in `output`."""
-    files = [output / f"{name}{suffix}" for name in FIGURES for suffix in (".png", ".pdf")]
-    if not overwrite and (taken := [path for path in files if path.exists()]):
-        raise PhotozError(f"{taken[0]} already exists. Set another output, or overwrite=true to replace it.")
+    for name, suffix in product(FIGURES, (".png", ".pdf")):
+        check_overwrite(output / f"{name}{suffix}", overwrite)
     catalog, _ = open_catalogs(config)
     if catalog.schema.redshift is None:
         raise PhotozError("The figures need redshifts. Set catalog.redshift to their column; photometric ones will do.")

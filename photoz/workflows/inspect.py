@@ -10,7 +10,7 @@ from photoz.catalog.inspection.draft import to_yaml
 from photoz.catalog.inspection.profile import Profile, profile
 from photoz.catalog.inspection.roles import Setting, suggest
 from photoz.catalog.opening import open_source
-from photoz.configs import options
+from photoz.configs import check_whole, options
 from photoz.errors import PhotozError
 from photoz.files import atomic
 from photoz.formats import ReadOptions
@@ -33,8 +33,7 @@ class Inspection:
 
 
 def inspect(path: str, reading: ReadOptions, rows: int) -> Inspection:
-    if isinstance(rows, bool) or not isinstance(rows, int) or rows < 1:
-        raise PhotozError(f"rows is {rows!r}. Set it to a whole number above 0.")
+    check_whole("rows", rows, 1)
     source = open_source(path, reading)
     if repeated := [name for name, count in Counter(source.columns).items() if count > 1]:
         log.warning("Left out, since several columns have each name: %s. Rename them to use them.", repeated)

@@ -10,6 +10,7 @@ import pyarrow as pa
 from photoz.catalog import sky
 from photoz.catalog.matching import Pairs, Positions, check_radius, match
 from photoz.errors import PhotozError, closest
+from photoz.files import check_overwrite
 from photoz.formats import Source, from_numpy, numbers, open_writer
 from photoz.progress import progress
 from photoz.schema import ANGLE_UNITS
@@ -53,11 +54,9 @@ class Matched:
 
 def match_files(left: Side, right: Side, output: Path, radius_arcsec: float, overwrite: bool = False) -> Matched:
     check_radius(radius_arcsec)
-    if output.exists():
-        if any(output.samefile(file) for side in (left, right) for file in side.source.files):
-            raise PhotozError(f"{output} is one of the inputs. Choose another output.")
-        if not overwrite:
-            raise PhotozError(f"{output} exists. Choose another output, or add overwrite=true.")
+    if output.exists() and any(output.samefile(file) for side in (left, right) for file in side.source.files):
+        raise PhotozError(f"{output} is one of the inputs. Choose another output.")
+    check_overwrite(output, overwrite)
     with open_writer(output, {"radius": f"{radius_arcsec:g} arcsec"}) as writer:
         positions = [_positions(left), _positions(right)]
         rows = tuple(len(ra) for ra, _ in positions)

@@ -10,6 +10,7 @@ import h5py
 import numpy as np
 import pyarrow as pa
 
+from photoz.configs import check_whole
 from photoz.errors import PhotozError, closest
 from photoz.estimator.saving import model_digest
 from photoz.formats import numbers, open_table, read_predictions
@@ -52,8 +53,7 @@ class Binning:
                 raise PhotozError(f"`exclude` holds {name!r}, which is not a flag. {closest(name, MEANINGS)}")
         if not (isinstance(self.step, float) and 0.001 <= self.step <= 0.2):
             raise PhotozError(f"step is {self.step!r}. Give a redshift interval from 0.001 to 0.2.")
-        if not (isinstance(self.seed, int) and self.seed >= 0):
-            raise PhotozError(f"seed is {self.seed!r}. Give a whole number of at least 0.")
+        check_whole("seed", self.seed, 0)
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from photoz.errors import PhotozError
-from photoz.files import atomic, remove, uninterrupted
+from photoz.files import atomic, check_overwrite, remove, uninterrupted
 from photoz.formats import write_table
 from photoz.population import Distribution
 
@@ -20,8 +20,8 @@ def check_output(folder: Path, overwrite: bool) -> None:
         return
     if not folder.is_dir() or any(path.name not in FILES for path in folder.iterdir()):
         raise PhotozError(f"{folder} exists, and holds more than `photoz nz` writes. Set output to a new folder.")
-    if any(folder.iterdir()) and not overwrite:
-        raise PhotozError(f"{folder} already exists. Set another output, or overwrite=true to replace it.")
+    if any(folder.iterdir()):
+        check_overwrite(folder, overwrite)
 
 
 def write_distributions(found: list[Distribution], table: pa.Table, step: float, simulated: bool, folder: Path) -> None:

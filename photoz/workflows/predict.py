@@ -17,12 +17,14 @@ import pyarrow as pa
 
 from photoz import __version__
 from photoz.catalog import Catalog
+from photoz.configs import check_whole
 from photoz.errors import PhotozError
 from photoz.estimator import PhotoZ, load
 from photoz.estimator.saving import model_digest
 from photoz.formats.arrow import map_arrow
 from photoz.formats.predictions import QP_SUFFIX, SUFFIXES, open_prediction_writer
 from photoz.formats.streams import uncache
+from photoz.models import abilities
 from photoz.models.dense import check_device
 from photoz.pdf import LEVELS
 from photoz.progress import progress
@@ -58,9 +60,7 @@ class Job:
 
     def __post_init__(self) -> None:
         for name, least in (("workers", 1), ("chunk_rows", 1), ("tasks", 1), ("task", 0)):
-            value = getattr(self, name)
-            if not (type(value) is int and value >= least) and (name, value) != ("workers", None):
-                raise PhotozError(f"{name} is {value!r}. Give a whole number, {least} or more.")
+            check_whole(name, getattr(self, name), least, optional=name == "workers")
         if self.task >= self.tasks:
             raise PhotozError(f"task is {self.task}, but tasks={self.tasks} counts them from 0 to {self.tasks - 1}.")
 
@@ -77,9 +77,10 @@ class Outcome:
 def predict(job: Job) -> Outcome:
     run, staging = Path(job.run).expanduser(), _staging(job)
     model = load(run, job.trusted)
-    device = None if job.device == "cpu" else check_device(job.device, model.pipeline.regressor)
-    if "n_jobs" in model.pipeline.regressor.get_params():
-        model.pipeline.regressor.n_jobs = 1  # the workers fill the cores
+    if job.device != "cpu" and not abilities.predicts_on_gpu(model.pipeline.regressor):
+        raise PhotozError(f"Only pdfnet and mlp predict on a GPU, not {model.recipe.model.name}. Set device=cpu.")
+    device = None if job.device == "cpu" else check_device(job.device)
+    abilities.use_one_thread(model.pipeline.regressor)  # the workers fill the cores
     catalog = _open_input(job, run, model)
     _check_apart(staging, Path(job.input).expanduser(), catalog.source.files)
     carry = _carried(job, catalog)

@@ -18,7 +18,7 @@ from typing import Any
 from filelock import BaseFileLock, FileLock, Timeout
 
 from photoz.errors import PhotozError
-from photoz.files import remove, uninterrupted, write_json
+from photoz.files import check_overwrite, remove, uninterrupted, write_json
 
 JOB, STATE = "_job.json", "_state"
 LOCK_SECONDS = 2  # the workers of a job that was just killed hold its lock a moment longer
@@ -143,8 +143,7 @@ class Staging:
             return
         if not self.joined and not ((self.output / JOB).is_file() and _only_ours(self.output)):
             raise PhotozError(f"{self.output} holds files that are not predictions. Set output to a new folder.")
-        if not overwrite:
-            raise PhotozError(f"{self.output} already exists. Set another output, or overwrite=true to replace it.")
+        check_overwrite(self.output, overwrite)
 
     def _begin(self, job: dict[str, Any], chunk_rows: int, overwrite: bool) -> int:
         record = _read(self.folder / JOB)

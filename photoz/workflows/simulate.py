@@ -3,15 +3,14 @@
 from pathlib import Path
 
 from photoz.catalog.simulate import label, simulate_chunks
-from photoz.errors import PhotozError
+from photoz.files import check_overwrite
 from photoz.formats import open_writer
 from photoz.progress import progress
 
 
 def write_simulation(output: Path, rows: int, seed: int, overwrite: bool = False) -> None:
     chunks = simulate_chunks(rows, seed)
-    if output.exists() and not overwrite:
-        raise PhotozError(f"{output} exists. Choose another output, or add overwrite=true.")
+    check_overwrite(output, overwrite)
     with open_writer(output, label(seed)) as writer, progress("Simulating", rows, "galaxies") as advance:
         for chunk in chunks:
             writer.write(chunk)

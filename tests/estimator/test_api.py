@@ -8,6 +8,7 @@ from astropy.table import Table
 
 import photoz
 from photoz import PhotoZ, PhotozError
+from photoz.estimator.saving import checksum
 
 QUICK = {"lgbm": {"name": "lgbm", "folds": 2}, "mlp": {"name": "mlp", "max_epochs": 3}}
 
@@ -89,7 +90,9 @@ print(len(photoz.load({str(tmp_path)!r}).predict(table)), {{"torch", "hydra", "o
 def test_a_bad_saved_model_is_refused(fitted, tmp_path, change, message):
     fitted.save(tmp_path)
     description = tmp_path / "model.json"
-    description.write_text(json.dumps(json.loads(description.read_text()) | change))
+    changed = json.loads(description.read_text()) | change
+    mended = {"sha256": checksum(changed, (tmp_path / "arrays.safetensors").read_bytes())}  # as its maker could
+    description.write_text(json.dumps(changed | mended | change))
     with pytest.raises(PhotozError, match=message):
         photoz.load(tmp_path)
 
@@ -101,3 +104,10 @@ def test_misuse_is_explained(sdss, columns):
         PhotoZ(model={"name": "lgbm", "num_leafs": 3}, **columns)
     with pytest.raises(PhotozError, match="max_features"):
         PhotoZ(model={"_target_": "lightgbm.LGBMRegressor", "max_features": 0.5}, **columns)
+
+
+@pytest.mark.parametrize("value", [True, 2.0, "2", None, 0, 6])
+def test_a_whole_number_is_an_integer_in_its_range(value, columns):
+    assert PhotoZ(model={"name": "lgbm", "folds": np.int64(2)}, seed=np.int64(2), **columns)
+    with pytest.raises(PhotozError, match="model.folds is .*whole number from 1 to 5"):
+        PhotoZ(model={"name": "lgbm", "folds": value}, **columns)

@@ -12,9 +12,9 @@ from photoz.catalog import Catalog
 from photoz.configs import options
 from photoz.errors import PhotozError
 from photoz.features import Features, FeatureSet
-from photoz.features.limits import POGSON, apply_limits, learn_limits
+from photoz.features.limits import apply_limits, learn_limits
 from photoz.formats import open_table
-from photoz.galaxies import Galaxies, State
+from photoz.galaxies import POGSON, Galaxies, State
 from photoz.schema import Schema
 
 

@@ -6,7 +6,8 @@ from scipy import stats
 from scipy.integrate import cumulative_trapezoid
 
 from photoz import PhotozError
-from photoz.formats.qp import MAX_REDSHIFT, open_qp_writer, read_qp
+from photoz.formats.qp import open_qp_writer, read_qp
+from photoz.limits import MAX_REDSHIFT
 from photoz.pdf import LEVELS, RedshiftPDF
 
 TABLE_LEVELS = np.array([0.025, 0.16, 0.5, 0.84, 0.975])

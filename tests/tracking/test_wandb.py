@@ -3,8 +3,8 @@ import shutil
 
 import pytest
 
+from photoz.models.abilities import may_hold_rows
 from photoz.runs import Run, find_runs
-from photoz.tracking.contents import may_hold_rows
 
 KEY = "0" * 40
 

@@ -19,7 +19,7 @@ array_parallelism: 256
 setup: []             # shell lines to run first, such as `module load cuda`
 additional_parameters: {}  # other sbatch options: +hydra.launcher.additional_parameters.mail_type=END
 
-# Jobs that train a network take these in place of the above, in an array of their own.
+# Jobs whose model may train on a GPU take these in place of the above, in an array of their own.
 networks:
   partition: null
   gpus_per_node: null
