@@ -41,7 +41,7 @@ min_abs_latitude_deg: null  # keep rows with Galactic |b| above this
 
 # How to read the file; seldom needed.
 format: null            # parquet, fits, hdf5, text, ecsv or votable
-names: null             # text: every column's name, in order; replaces any header
+names: null             # text: every column's name, in order; replaces the header of `path`
 table: null             # FITS extension, HDF5 group or VOTable table
 delimiter: null         # text: one character, tab or whitespace
 decimal: null           # text: point or comma
