@@ -52,9 +52,13 @@ def _margins(result: dict, peers: list[dict]) -> dict[str, str]:
 
 
 def _fifths(result: dict) -> dict[str, str]:
+    titles = {
+        "coverage_68": "68% interval",
+        "fine_68": "The same on the file's own grid",
+        "coverage_95": "95% interval",
+    }
     return {"Galaxies a fifth": f"{result['test_rows'] // 5:,}"} | {
-        f"{level}% interval, bright to faint": ", ".join(f"{100 * x:.1f}" for x in result[f"coverage_{level}_by_fifth"])
-        for level in (68, 95)
+        title: ", ".join(f"{100 * x:.1f}" for x in result[f"{name}_by_fifth"]) for name, title in titles.items()
     }
 
 

@@ -91,10 +91,17 @@ def measure(split: Split, method: str, share: float, python: Path, script: Path)
             result["z_phot"] = point_scores(np.load(own), z)
         # qp would list every cell of the PDFs that a peer left as NaN; they are counted below instead.
         with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
-            density = qp.read(f"{folder}/pdfs.hdf5").pdf(grid)
+            ensemble = qp.read(f"{folder}/pdfs.hdf5")
+            density = ensemble.pdf(grid)
+        magnitude = test[split.reference].to_numpy(float)
+        if (
+            "z_phot" in result
+        ):  # the scoring grid blurs the narrowest PDFs, so photoz's are also read at their own steps
+            fine = grid_scores(ensemble.objdata["yvals"], ensemble.metadata["xvals"].ravel(), z, magnitude)
+            result["fine_68_by_fifth"] = fine["coverage_68_by_fifth"]
     if empty := np.count_nonzero(~(density > 0).any(axis=1)):
         print(f"  {empty:,} PDFs are empty or NaN on the grid, and score as zero density")
-    result |= grid_scores(density, grid, z, test[split.reference].to_numpy(float))
+    result |= grid_scores(density, grid, z, magnitude)
     rows = {"train_rows": round(share * split.train_rows), "test_rows": len(test)}
     return {"set": split.name, "method": method, "share": share} | rows | result
 

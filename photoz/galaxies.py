@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 import pyarrow as pa
 
+FOLDS = 5  # into which training rows are dealt; fold 0 holds the validation rows
 POGSON = 2.5 / np.log(10)  # the magnitude error at a signal-to-noise ratio of 1
 
 

@@ -6,10 +6,9 @@ import numpy as np
 
 from photoz.catalog.sky import unit_vectors
 from photoz.errors import PhotozError
-from photoz.galaxies import Galaxies
+from photoz.galaxies import FOLDS, Galaxies
 
 SAME_POSITION_ARCSEC = 1.0
-FOLDS = 5
 MAX_FOLD_ROWS = 50_000
 NEIGHBORS = 4  # the rows of one object form a chain, so a few links a row find them all at linear cost
 

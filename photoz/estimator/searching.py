@@ -11,12 +11,11 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from photoz.catalog.split import FOLDS
 from photoz.errors import PhotozError
 from photoz.estimator.fitting import Recipe, fit_arguments, rows_to_fit
 from photoz.estimator.pipeline import point_estimates
 from photoz.features import Features
-from photoz.galaxies import Galaxies
+from photoz.galaxies import FOLDS, Galaxies
 from photoz.models import abilities
 from photoz.search import Journal, Search, Trial, compete, draw_candidates
 

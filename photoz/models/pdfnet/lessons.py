@@ -8,12 +8,14 @@ from typing import Any, Self
 
 import numpy as np
 
+from photoz.configs import check_whole
 from photoz.errors import PhotozError
+from photoz.galaxies import FOLDS
 from photoz.models.lightning import pick_device
 from photoz.models.pdfnet.budget import Budget
 from photoz.models.pdfnet.encoder import Encoder
 from photoz.models.pdfnet.synthetic import synthetic_galaxies
-from photoz.models.pdfnet.teacher import FOLDS, Rows, Teacher
+from photoz.models.pdfnet.teacher import Rows, Teacher
 from photoz.progress import OnStep
 
 MIN_ROWS = 2 * FOLDS
@@ -96,9 +98,9 @@ def _check_settings(settings: Any) -> None:
     def widths(value: Any) -> bool:
         return np.ndim(value) == 1 and all(map(whole, value))
 
+    check_whole("model.components", settings.components, 1)
     rules = {
         "members": (lambda value: whole(value) and value % FOLDS == 0, f"a positive multiple of {FOLDS}, the folds"),
-        "components": (whole, "a positive whole number"),
         "hidden": (widths, "a list of layer widths, such as [64,64]"),
         "student_hidden": (widths, "a list of layer widths, such as [96,64]"),
         "learning_rate": (lambda value: real(value) and value > 0, "a number above 0"),

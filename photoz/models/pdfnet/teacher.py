@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 import torch
 
+from photoz.galaxies import FOLDS
 from photoz.models.lightning import resident, seeded
 from photoz.models.pdfnet.budget import Budget
 from photoz.models.pdfnet.mixture import Axis, Mixture
@@ -16,7 +17,6 @@ from photoz.models.pdfnet.recalibration import Recalibration
 from photoz.models.pdfnet.stacking import Blend
 from photoz.pdf import LEVELS
 
-FOLDS = 5
 JUDGED_ROWS = 5000  # of each fold: these choose the blend and the length of training
 WATCHED_ROWS = 200  # of each fold: these draw the live validation curve
 BLOCK_ROWS = 2048
