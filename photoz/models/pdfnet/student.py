@@ -21,6 +21,7 @@ SHAPE_WEIGHT = 0.3
 TAIL_WEIGHT = 0.004  # added to each bin's mass: the tails hold little of it, yet decide the PIT outliers
 MISSED_COST = 7.0  # in nats, for the ensemble's mass beyond the student's ends
 HUBER = 0.1
+USUAL_SHARPNESS, MOST_PROLONGED = 7.0, 4.0
 
 
 def distill(
@@ -37,6 +38,7 @@ def distill(
 
     The loss adds the cross-entropy of the two PDFs, which keeps the peaks; the error of each quantile, in units of that
     galaxy's spread, which sets the CRPS and the coverage; and the error of each bin's log width, which sets the tails.
+    PDFs that are sharper than usual, for the range of their redshifts, take that many times the `epochs` to place.
     """
     put = partial(resident, device=device)
     log_widths = np.log(np.diff(quantiles, axis=1).clip(min=MIN_WIDTH))
@@ -67,6 +69,8 @@ def distill(
         stack = NetworkStack(1, [inputs.shape[1], *hidden, OUTPUTS], torch.relu)
     tensors = [put(part) for part in (inputs, quantiles, log_widths, spread)]
     batches = MemberBatches(tensors, [_pool(log_widths - start[WIDTHS, 0].astype(np.float32))], BATCH_SIZE, seed)
+    sharpness = quantiles[:, MEDIAN].std() / np.median(spread)
+    epochs = round(epochs * float(np.clip(sharpness / USUAL_SHARPNESS, 1, MOST_PROLONGED)))
     anneal(stack, loss, batches, Schedule(epochs, LEARNING_RATE, WEIGHT_DECAY), on_epoch)
 
     weights, biases = [weight[0] for weight in stack.weights], [bias[0] for bias in stack.biases]
