@@ -1,5 +1,6 @@
 """Calibrated, interpretable photometric redshifts."""
 
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from photoz.errors import PhotozError
@@ -15,7 +16,5 @@ __version__ = "0.1.0"
 def __getattr__(name: str) -> Any:
     # Deferred, so that `photoz --help` does not wait for the scientific stack.
     if name in __all__:
-        from photoz import estimator, formats
-
-        return getattr(formats if name == "read_predictions" else estimator, name)
+        return getattr(import_module("photoz.formats" if name == "read_predictions" else "photoz.estimator"), name)
     raise AttributeError(f"module 'photoz' has no attribute {name!r}")

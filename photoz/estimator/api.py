@@ -22,6 +22,7 @@ from photoz.estimator.saving import DESCRIPTION, load_model, save_model
 from photoz.estimator.searching import SearchRecord, tune
 from photoz.estimator.targeting import Outlook, look_ahead, target_weights
 from photoz.features import FeatureSet
+from photoz.features.pipeline import BLOCK_ROWS
 from photoz.formats import from_numpy, open_table
 from photoz.galaxies import Galaxies
 from photoz.limits import MAX_SEED, check_features
@@ -36,8 +37,6 @@ if TYPE_CHECKING:
     import pandas as pd
 
 log = logging.getLogger(__name__)
-
-CHUNK_ROWS = 65_536
 
 
 class PhotoZ:
@@ -165,7 +164,7 @@ class PhotoZ:
     def _estimates(self, table: Any) -> Iterator[tuple[Galaxies, Estimates]]:
         pipeline, source, rows = self.pipeline, open_table(table), 0
         source.check_size(source.count_rows() or 0, 1)
-        for galaxies, _ in Catalog(source, self.schema).chunks(CHUNK_ROWS):
+        for galaxies, _ in Catalog(source, self.schema).chunks(BLOCK_ROWS):
             rows += len(galaxies)
             source.check_size(rows, 1)
             yield galaxies, pipeline.estimate(galaxies)

@@ -1,14 +1,14 @@
 """Everything that was fitted, and the one path from cleaned galaxies to redshifts."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from photoz.calibration import ResidualPDF
 from photoz.catalog import Footprint
 from photoz.features import Features
-from photoz.features.pipeline import Magnitudes
+from photoz.features.pipeline import BLOCK_ROWS, Magnitudes, blocks
 from photoz.galaxies import Galaxies
 from photoz.pdf import RedshiftPDF
 from photoz.support import Support, flag_galaxies
@@ -23,6 +23,12 @@ class Estimates:
     z_phot: np.ndarray
     pdf: RedshiftPDF
     flags: dict[str, np.ndarray]
+
+    @classmethod
+    def join(cls, parts: list[Self]) -> Self:
+        flags = {name: np.concatenate([part.flags[name] for part in parts]) for name in parts[0].flags}
+        pdf = RedshiftPDF(np.concatenate([part.pdf.quantiles for part in parts]))
+        return cls(np.concatenate([part.z_phot for part in parts]), pdf, flags)
 
     def columns(self) -> dict[str, np.ndarray]:
         """The prediction table, without the id."""
@@ -51,6 +57,8 @@ class Pipeline:
     footprint: Footprint | None = None
 
     def estimate(self, galaxies: Galaxies) -> Estimates:
+        if len(galaxies) > BLOCK_ROWS:
+            return Estimates.join([self.estimate(galaxies.take(rows)) for rows in blocks(galaxies)])
         magnitudes = self.features.magnitudes(galaxies)
         if len(galaxies):
             z_phot, pdf = self._redshifts(galaxies, magnitudes)

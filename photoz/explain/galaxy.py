@@ -13,10 +13,10 @@ from photoz.explain.model import redshifts
 from photoz.explain.redraw import DONORS, Donors
 from photoz.explain.shapley import band_shapley
 from photoz.features import Features
+from photoz.features.pipeline import blocks
 from photoz.galaxies import Galaxies, State
 
 BASELINES = 200
-BLOCK_ROWS = 65_536
 NO_TRAINING_ROWS = (
     "The training rows are not at hand, so there are no neighbors, and contributions are measured from galaxies "
     "drawn from the model's Gaussian summary of the training magnitudes instead of real ones."
@@ -85,8 +85,8 @@ def explain_one(
 
 def _nearest(features: Features, galaxy: Galaxies, training: Galaxies, count: int) -> tuple[Galaxies, np.ndarray]:
     own = features.scaled(galaxy)
-    blocks = (training.take(slice(start, start + BLOCK_ROWS)) for start in range(0, len(training), BLOCK_ROWS))
-    distances = np.concatenate([np.sqrt(np.mean((features.scaled(block) - own) ** 2, axis=1)) for block in blocks])
+    offsets = (features.scaled(training.take(rows)) - own for rows in blocks(training))
+    distances = np.sqrt(np.concatenate([np.einsum("ij,ij->i", part, part) for part in offsets]) / own.size)
     rows = np.argsort(distances, kind="stable")[:count]
     return training.take(rows), distances[rows]
 

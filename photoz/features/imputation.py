@@ -5,6 +5,7 @@ import warnings
 import numpy as np
 
 FIT_ROWS = 5_000
+BLOCK_CELLS = 2**22  # of the matrices held at once
 RIDGE = 1e-4  # mag^2; keeps bands that copy each other from making the covariance singular
 
 
@@ -45,13 +46,21 @@ def impute(mags: np.ndarray, mean: np.ndarray, precision: np.ndarray) -> None:
     """Fill the NaNs of (b, n) magnitudes in place: x_m = mean_m - P_mm^-1 P_mo (x_o - mean_o), for m missing."""
     missing = np.isnan(mags)
     rows = np.flatnonzero(missing.any(axis=0))
-    if not len(rows):
-        return
-    patterns = np.packbits(missing[:, rows], axis=0)
-    order = np.lexsort(patterns)
-    starts = np.flatnonzero(np.diff(patterns[:, order], axis=1).any(axis=0)) + 1
-    for alike in np.split(rows[order], starts):
-        absent = missing[:, alike[0]]
-        slopes = -np.linalg.solve(precision[absent][:, absent], precision[absent][:, ~absent])
-        offsets = mags[np.ix_(~absent, alike)] - mean[~absent, None]
-        mags[np.ix_(absent, alike)] = mean[absent, None] + slopes @ offsets
+    rows, size = rows[np.lexsort(np.packbits(missing[:, rows], axis=0))], BLOCK_CELLS // precision.size
+    for start in range(0, len(rows), size):
+        _fill(mags, rows[start : start + size], mean, precision)
+
+
+def _fill(mags: np.ndarray, rows: np.ndarray, mean: np.ndarray, precision: np.ndarray) -> None:
+    """`rows` are sorted by their pattern of missing bands."""
+    absent = np.isnan(mags[:, rows].T)
+    first = np.append(True, np.diff(absent, axis=0).any(axis=1))
+    pull = np.where(absent, 0, mags[:, rows].T - mean) @ precision
+    counts = absent.sum(axis=1)
+    for count in np.unique(counts):  # rows that lack as many bands go together, with one inverse for each pattern
+        alike = np.flatnonzero(counts == count)
+        bands = absent[alike].nonzero()[1].reshape(-1, count)
+        distinct = bands[first[alike]]
+        inverses = np.linalg.inv(precision[distinct[:, :, None], distinct[:, None]])
+        shifts = np.einsum("nij,nj->ni", inverses[first[alike].cumsum() - 1], pull[alike[:, None], bands])
+        mags[bands, rows[alike, None]] = mean[bands] - shifts

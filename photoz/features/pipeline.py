@@ -149,7 +149,7 @@ class Features:
             return self.project(self.scaled(galaxies, magnitudes))
         check_table("The features", len(galaxies), len(self.columns), "Use fewer rows, or data=pca.", itemsize=4)
         X = np.empty((len(galaxies), len(self.columns)), dtype=np.float32)
-        for rows in _blocks(galaxies):
+        for rows in blocks(galaxies):
             X[rows] = self.transform(galaxies.take(rows))
         return X
 
@@ -172,7 +172,7 @@ class Features:
         """(n,) True for the rows that a model may be fitted to."""
         if not self.choice.outlier_share:
             return np.ones(len(galaxies), dtype=bool)
-        distances = [np.linalg.norm(self.scaled(galaxies.take(rows)), axis=1) for rows in _blocks(galaxies)]
+        distances = [np.linalg.norm(self.scaled(galaxies.take(rows)), axis=1) for rows in blocks(galaxies)]
         return np.concatenate(distances) <= self.arrays["radius"]
 
 
@@ -212,5 +212,5 @@ def _finite_median(column: np.ndarray) -> float:
     return float(np.median(known)) if len(known) else 0.0
 
 
-def _blocks(galaxies: Galaxies) -> Iterator[slice]:
+def blocks(galaxies: Galaxies) -> Iterator[slice]:
     return (slice(start, start + BLOCK_ROWS) for start in range(0, len(galaxies), BLOCK_ROWS))

@@ -96,15 +96,17 @@ def _shape_factor(
     The ratio is smoothed over `width` cells, since finer spikes are the large-scale structure of the spectroscopic
     fields, and go into the uncertainty. The prior is a Gamma about 1, as wide as the counts scatter beyond noise.
     """
-    from scipy.signal import fftconvolve
+    from scipy.ndimage import convolve1d
 
     def ripple(counts: np.ndarray) -> float:
         return max(np.sum((found - counts) ** 2 - counts) / (counts @ counts), MIN_RIPPLE**2)
 
     reach = int(4 * width) + 1
     kernel = np.exp(-0.5 * (np.arange(-reach, reach + 1) / width) ** 2)
-    near, due = (1 / ripple(expected) + fftconvolve(counts, kernel, "same") for counts in (found, expected))
-    broad = fftconvolve(rng.standard_normal((DRAWS, len(found))), [kernel / np.linalg.norm(kernel)], "same", axes=1)
+    near, due = (
+        1 / ripple(expected) + convolve1d(counts, kernel, output=float, mode="constant") for counts in (found, expected)
+    )
+    broad = convolve1d(rng.standard_normal((DRAWS, len(found))), kernel / np.linalg.norm(kernel), mode="constant")
     fine = ripple(expected * near / due)
     return near / due, np.exp(broad / np.sqrt(near) - 0.5 / near) * rng.gamma(1 / fine, fine, broad.shape)
 

@@ -86,7 +86,7 @@ class Run:
         if not (path := self.folder / name).is_file():
             raise PhotozError(f"The run in {self.folder} lacks {name}, which this needs. Copy the whole run folder.")
         with readable(str(path)):
-            return pq.read_table(path)
+            return pq.ParquetFile(path).read()  # read_table would import pandas
 
     def training_rows(self) -> Galaxies:
         return as_galaxies(self.parquet(TRAINING_ROWS))
