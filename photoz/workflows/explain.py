@@ -17,8 +17,8 @@ from photoz.catalog.labels import valid_redshifts
 from photoz.configs import check_whole
 from photoz.errors import PhotozError
 from photoz.estimator import PhotoZ, load
-from photoz.estimator.api import CHUNK_ROWS
 from photoz.explain import GalaxyExplanation, explain_model, explain_one
+from photoz.features.pipeline import BLOCK_ROWS
 from photoz.files import check_overwrite
 from photoz.formats import numbers, open_table
 from photoz.galaxies import Galaxies, State
@@ -127,7 +127,7 @@ def _chunks(catalog: Catalog) -> Iterator[Galaxies]:
     """Every row, with its spectroscopic redshift if the file has that column."""
     redshift = catalog.schema.redshift
     carry = [redshift] if redshift and catalog.source.find(redshift) else []
-    for galaxies, carried in catalog.chunks(CHUNK_ROWS, carry):
+    for galaxies, carried in catalog.chunks(BLOCK_ROWS, carry):
         yield replace(galaxies, z_spec=numbers(carried, carry[0], catalog.name)) if carry else galaxies
 
 
