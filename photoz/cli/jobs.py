@@ -25,6 +25,7 @@ from photoz.errors import PhotozError, raise_if_interrupted, survivable
 log = logging.getLogger(__name__)
 
 GROUPS = ("catalog", "data", "model")
+SHOWING = {"-c", "--cfg", "-i", "--info"}
 MULTIRUN = {"-m", "--multirun"}
 
 
@@ -33,6 +34,10 @@ def launch(arguments: list[str]) -> None:
     task: Callable[[DictConfig], None] = run_job
     if "experiment=paper" in arguments:
         arguments, task = _paper(arguments)
+    elif SHOWING & {argument.partition("=")[0] for argument in arguments}:
+        # Hydra shows one job, so take a sweep's first.
+        arguments, sweeping = [_first(argument) if sweeping else argument for argument in arguments], False
+        arguments = [argument for argument in arguments if argument not in MULTIRUN]
     elif "hydra/launcher=slurm" in arguments and not sweeping:
         # Hydra ignores the launcher of a single run, which would then train on the login node.
         arguments, sweeping = ["-m", *arguments], True
@@ -56,6 +61,10 @@ def launch(arguments: list[str]) -> None:
         sys.exit(1)
     if failure:
         raise failure
+
+
+def _first(argument: str) -> str:
+    return argument if re.search(r"""[\[{('"]""", argument) else argument.partition(",")[0]
 
 
 def _replacing_spaces(arguments: list[str]) -> Iterator[str]:

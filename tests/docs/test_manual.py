@@ -91,12 +91,11 @@ def test_each_reference_page_runs(page, cli, desk, sdss, columns, monkeypatch):
             if "lsdb" not in step:  # tests/predict/test_hats.py runs that block on a HATS catalogue
                 exec(step, names)
         elif step[0] == "train":
-            first_job = [word.partition(",")[0] if "-m" in step else word for word in step if word != "-m"]
-            succeed(cli, *first_job, "--cfg", "job")
+            assert "_target_" in succeed(cli, *step, "--cfg", "job")
         elif step[0] in COMPOSED:
             assert compose_settings(step[0], step[1:])
         else:
-            succeed(cli, *step, "overwrite=true")
+            succeed(cli, *step, *["overwrite=true"] * (step[0] != "evaluate"))
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
