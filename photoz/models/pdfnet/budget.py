@@ -40,5 +40,5 @@ class Budget:
             dropout=sized({1500: 0.04, 6000: 0.025, 20_000: 0.005, 10**5: 1e-4}),
             decay_per_step=min(batch_size / (MEMORY_PASSES * rows), 0.004),
             synthetic_rows=count({100: 3000, 1500: 50_000, 25_000: 60_000, 50_000: 100_000, 10**6: 600_000}),
-            student_epochs=count({100: 6, 1500: 32, 25_000: 32, 50_000: 80, 10**6: 400}),
+            student_epochs=count({100: 6, 1500: 32, 25_000: 32, 50_000: 44, 10**6: 400}),
         )
