@@ -1,9 +1,12 @@
 """Log lines and error messages."""
 
+import glob
 import logging
 import os
+import re
 import sys
 from functools import cache
+from pathlib import Path
 
 from photoz.errors import PhotozError, closest
 
@@ -58,7 +61,13 @@ def _describe_config_error(error: BaseException) -> str:
         return message + unlisted * str(cause.full_key).startswith("model.")
     if isinstance(error, MissingConfigException) and error.options:
         group, _, name = str(error.missing_cfg_file).rpartition("/")
+        if drafts := sorted(Path().glob(f"*/{glob.escape(str(error.missing_cfg_file))}.yaml")):
+            return f"No built-in {group} is named {name!r}. To use {drafts[0]}, add --config-dir {drafts[0].parts[0]}."
         return f"There is no {group} named {name!r}. Choose from: {', '.join(error.options)}."
     if isinstance(error, OverrideParseException):
+        if "=" not in error.override:
+            return f"{error.override!r} is not a setting. Write key=value, as in input=FILE; --help lists the keys."
         return f"Cannot read {error.override!r}. Write key=value, and put quotes around text: \"key=['a b',c]\"."
+    if found := re.match(r"Ambiguous value for argument '(.*)'", str(error)):
+        return f"{found[1]} has several values. For a list write key=[a,b]; to train a run for each, add -m."
     return str(error).partition("\nConfig search path")[0].partition("\n    full_key")[0].strip()

@@ -56,7 +56,10 @@ def launch(arguments: list[str]) -> None:
 
         print_sweep(SweepWatcher.folder)
         if SweepWatcher.told:
-            raise PhotozError(f"{len(SweepWatcher.told)} of the sweep's jobs failed, for the reasons given above.")
+            raise PhotozError(
+                f"{len(SweepWatcher.told)} of the sweep's jobs failed, for the reasons given above. "
+                "The scores are those of every finished run in the folder, earlier ones included."
+            )
     if SweepWatcher.told and task is run_job:
         sys.exit(1)
     if failure:

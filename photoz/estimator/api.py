@@ -15,7 +15,7 @@ from photoz.catalog.opening import open_source
 from photoz.catalog.split import assign_folds, find_objects
 from photoz.catalog.target import Target, sample_target
 from photoz.configs import check_whole
-from photoz.errors import PhotozError
+from photoz.errors import PhotozError, closest
 from photoz.estimator.fitting import FitRecord, Recipe, fit_pipeline, require_rows
 from photoz.estimator.pipeline import Estimates, Pipeline
 from photoz.estimator.saving import DESCRIPTION, load_model, save_model
@@ -178,6 +178,8 @@ def load(folder: str | PathLike[str], trusted: Sequence[str] = ()) -> PhotoZ:
     elif not (path / DESCRIPTION).is_file():
         inside = sorted(str(run.parent) for run in path.glob("*/run.json"))
         remedy = f"It is a sweep; choose one of its runs: {', '.join(inside)}." if inside else "Check the path."
+        if not inside and (beside := sorted(str(run.parent) for run in path.parent.glob("*/run.json"))):
+            remedy += f" {closest(str(path), beside)}"
         raise PhotozError(f"{path} holds no finished run (run.json) and no saved model ({DESCRIPTION}). {remedy}")
     model = PhotoZ.__new__(PhotoZ)
     model.recipe, model._pipeline = load_model(path, trusted)

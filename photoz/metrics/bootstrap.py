@@ -21,10 +21,18 @@ Statistic = Callable[[np.ndarray], np.ndarray]  # (resamples, m) row numbers -> 
 
 
 def intervals(z_phot: ArrayLike, z_spec: ArrayLike, seed: int = 0) -> dict[str, tuple[float, float]]:
-    """{metric: (low, high)}."""
+    """{metric: (low, high)}. The outliers' is the exact binomial one: resampling cannot draw what it never saw."""
+    from scipy.special import betaincinv
+
     z = column(z_spec, "z_spec")
     found = _bootstrap(_statistic(column(z_phot, "z_phot", len(z)), z), len(z), seed)
-    return {name: (low, high) for name, (_, low, high) in found.items()}
+    bad = round(found["outliers_015"][0] * len(z))
+    good = len(z) - bad
+    exact = (
+        float(betaincinv(bad, good + 1, 0.025) if bad else 0),
+        float(betaincinv(bad + 1, good, 0.975) if good else 1),
+    )
+    return {name: (low, high) for name, (_, low, high) in found.items()} | {"outliers_015": exact}
 
 
 def paired_intervals(

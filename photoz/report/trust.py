@@ -13,7 +13,7 @@ from photoz.support.flags import MEANINGS
 
 SHOWN = ("rmse", "nmad", "outliers_015")
 ESTIMATES = {
-    "expected": "expected on the target: the next two pooled",
+    "expected": "expected on the target, from the next two rows together",
     "weighted": "held-out training rows, weighted like the target",
     "from_pdfs": "the target's own PDFs",
     "unweighted": "held-out training rows, unweighted",

@@ -11,7 +11,7 @@ from photoz.report.parts import Block, Caution, Plate, Section, Tiles
 from photoz.report.tables import Number
 from photoz.runs.leaderboard import COMPARED, Entry, Leaderboard
 
-AGAINST = {1: "is clearly below", 0: "cannot be told from", -1: "is clearly above"}
+AGAINST = {1: "is clearly better than", 0: "cannot be told from", -1: "is clearly worse than"}
 
 
 def section(board: Leaderboard) -> Section:
@@ -88,5 +88,10 @@ def _calibration(best: Entry, rows: int) -> str:
 def _cautions(board: Leaderboard) -> Iterator[Caution]:
     if (r2 := board.entries[0].scores["r2"]) is not None and r2 < 0.05:
         yield Caution(f"R² is {r2:.2f}: these estimates do little or no better than giving every galaxy the mean.")
+    if ahead := [entry.name for entry in board.entries[1:] if _sign(entry) < 0]:
+        yield Caution(
+            f"The test rows favour {findings.listed(ahead)}, and the validation rows {board.entries[0].name}, which "
+            "this page describes. Each run has its own page. A score flatters a run that was chosen by it."
+        )
     if board.simulated and any(run.record["choices"]["model"] == "template" for run in board.runs):
         yield Caution("The model 'template' fits the templates that photoz simulates with, which flatters it.")

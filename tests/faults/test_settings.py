@@ -48,3 +48,12 @@ def test_a_search_goes_on_past_a_diverging_network(cli, inputs, tmp_path):
     assert cli("train", *files, *NETWORK, *search).code == 0
     record = Run.open(tmp_path).record
     assert record["search"]["failed"] and "diverged" in " ".join(record["notes"])
+
+
+def test_common_slips_name_their_remedy(cli, inputs, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert cli("inspect", f"input={inputs}/galaxies.parquet").code == 0
+    cli("train", "catalog=galaxies").fails_with("add --config-dir photoz_conf")
+    cli("train", "model=lgbm,mlp").fails_with("model=lgbm,mlp has several values", "add -m")
+    cli("inspect", "galaxies.fits").fails_with("input=FILE")
+    cli("predict", f"run={inputs}/rnu", f"input={inputs}/galaxies.parquet", "output=z.csv").fails_with(f"{inputs}/run")

@@ -79,3 +79,11 @@ def test_bins_have_equal_counts_and_their_own_scores():
 
 def test_equal_values_share_a_bin():
     assert [row["count"] for row in binned([1] * 9 + [2], np.ones(10), np.ones(10))] == [9, 1]
+
+
+@pytest.mark.parametrize("outliers", [0, 3, 600])
+def test_the_outliers_interval_is_scipys_exact_one(outliers):
+    from scipy.stats import binomtest
+
+    found = intervals(0.1 + (np.arange(600) < outliers), np.full(600, 0.1))["outliers_015"]
+    assert found == pytest.approx(tuple(binomtest(outliers, 600).proportion_ci()))

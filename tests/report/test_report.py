@@ -98,7 +98,7 @@ def test_evaluate_adds_what_report_false_left_out(bare, cli, tmp_path):
     assert read_explanations(folder / "1_lgbm_full") and (folder / "0_lgbm_full/report.html").is_file()
     text = words(folder / "report.html")
     assert "Not explained yet: 0_lgbm_full" in text and "no galaxy here is real" in text
-    assert "its RMSE is clearly below the baseline's" in text
+    assert "its RMSE is clearly better than the baseline's" in text
     assert outcome.err.count("failed") == 1 and "A random search of" in text
     assert "Simulated data" in (folder / "tables/counts.tex").read_text()
 
@@ -145,9 +145,13 @@ def test_a_folders_page_holds_the_papers_figures_and_shows_other_rows_apart(trai
 @pytest.mark.parametrize(
     "found, versus, expected",
     [
-        (0.69, (0.002, 0.001, 0.003), ["69.0% of the true redshifts, as they should", "is clearly below that of"]),
+        (
+            0.69,
+            (0.002, 0.001, 0.003),
+            ["69.0% of the true redshifts, as they should", "is clearly better than that of"],
+        ),
         (0.50, (0.002, -0.001, 0.003), ["so they are too narrow", "cannot be told from that of"]),
-        (0.80, (-0.002, -0.003, -0.001), ["so they are too wide", "is clearly above that of"]),
+        (0.80, (-0.002, -0.003, -0.001), ["so they are too wide", "is clearly worse than that of", "test rows favour"]),
     ],
 )
 def test_the_verdict_follows_the_numbers(sweep, found, versus, expected):
@@ -157,7 +161,8 @@ def test_the_verdict_follows_the_numbers(sweep, found, versus, expected):
         replace(first, scores=first.scores | {"coverage_68": found, "coverage_95": 0.95}),
         replace(second, versus=second.versus | {"rmse": versus}),
     ]
-    text = " ".join(verdict.section(replace(board, entries=entries)).blocks[:2])
+    blocks = verdict.section(replace(board, entries=entries)).blocks
+    text = " ".join([*blocks[:2], getattr(blocks[2], "text", "")])
     assert all(phrase in text for phrase in expected), text
 
 
