@@ -58,6 +58,8 @@ def cli():
             except SystemExit as stop:
                 code = stop.code
         sys.argv = argv
+        if "WANDB_SERVICE" in os.environ:  # later tests' processes would join this one's W&B service
+            sys.modules["wandb"].teardown()
         signal.signal(signal.SIGTERM, on_term)
         return Outcome(code, out.getvalue(), err.getvalue())
 
