@@ -40,10 +40,13 @@ def check_keys(given: dict[str, Any], known: list[str], prefix: str) -> None:
             raise PhotozError(f"There is no setting '{prefix}{key}'. {closest(key, known)}")
 
 
+def is_whole(value: Any) -> bool:
+    return isinstance(value, Integral) and not isinstance(value, bool)
+
+
 def check_whole(key: str, value: Any, least: int, most: int | None = None, optional: bool = False) -> None:
     """Refuse all but a Python or NumPy integer from `least` to `most`, or None if that is `optional`."""
-    whole = isinstance(value, Integral) and not isinstance(value, bool)
-    if not ((whole and least <= value and (most is None or value <= most)) or (optional and value is None)):
+    if not ((is_whole(value) and least <= value and (most is None or value <= most)) or (optional and value is None)):
         span = f", {least} or more" if most is None else f" from {least} to {most}"
         raise PhotozError(f"{key} is {value!r}. Give a whole number{span}{', or null' * optional}.")
 

@@ -68,7 +68,7 @@ def checksum(description: dict[str, Any], arrays: bytes) -> str:
 
 
 def model_digest(folder: Path) -> str:
-    """Names a saved model. Its description holds the arrays' checksum."""
+    """Names a saved model. Its description holds a checksum that covers the arrays too."""
     return hashlib.sha256((folder / DESCRIPTION).read_bytes()).hexdigest()[:16]
 
 

@@ -8,6 +8,7 @@ from typing import Any, Self
 
 from photoz.configs import check_keys, check_whole, read_option
 from photoz.errors import PhotozError
+from photoz.galaxies import FOLDS
 
 INPUTS = ("features", "magnitudes", "photometry")
 RESERVED = ("name", "space", "folds", "max_rows", "inputs")
@@ -37,7 +38,7 @@ class ModelSpec:
             )
         if self.inputs not in INPUTS:
             raise PhotozError(f"model.inputs is {self.inputs!r}. Choose from: {', '.join(INPUTS)}.")
-        check_whole("model.folds", self.folds, 1, 5)
+        check_whole("model.folds", self.folds, 1, FOLDS)
         check_whole("model.max_rows", self.max_rows, 1, optional=True)
         check_keys(self.space, list(self.prototype.get_params()), "model.space.")
 

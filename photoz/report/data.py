@@ -40,11 +40,8 @@ def section(board: Leaderboard) -> Section:
 
 
 def _facts(run: Run) -> Iterator[str]:
-    catalog, split, data = (
-        read_option("catalog", "file") | run.config["catalog"],
-        run.config["split"],
-        run.config["data"],
-    )
+    catalog = read_option("catalog", "file") | run.config["catalog"]
+    split, data = run.config["split"], run.config["data"]
     yield f"Bands: {', '.join(read_schema(catalog).bands)}. Spectroscopic redshift: column {catalog['redshift']}."
     cuts = [str(cut) for cut in read_cuts(catalog)]
     if catalog["mask"]:

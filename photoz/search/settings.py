@@ -6,6 +6,7 @@ from typing import Any, Self
 
 from photoz.configs import build, check_whole, read_option
 from photoz.errors import PhotozError
+from photoz.galaxies import FOLDS
 
 STRATEGIES = ("none", "halving", "random")
 
@@ -26,7 +27,7 @@ class Search:
             raise PhotozError(f"search.strategy is {self.strategy!r}. Choose from: {', '.join(STRATEGIES)}.")
         check_whole("search.candidates", self.candidates, 1, optional=True)
         check_whole("search.max_rows", self.max_rows, 50, optional=True)
-        check_whole("search.folds", self.folds, 1, 4, optional=True)
+        check_whole("search.folds", self.folds, 1, FOLDS - 1, optional=True)
         if self.minutes is not None and not (type(self.minutes) in (int, float) and self.minutes > 0):
             raise PhotozError(f"search.minutes is {self.minutes!r}. Give a number above 0, or null.")
         if not isinstance(self.keep_defaults, bool):

@@ -1,14 +1,13 @@
 """From a training table to the calibrated ensemble and the galaxies on which it teaches."""
 
 import itertools
-import numbers
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 
-from photoz.configs import check_whole
+from photoz.configs import check_whole, is_whole
 from photoz.errors import PhotozError
 from photoz.galaxies import FOLDS
 from photoz.models.lightning import pick_device
@@ -90,7 +89,7 @@ class Lessons:
 
 def _check_settings(settings: Any) -> None:
     def whole(value: Any) -> bool:
-        return isinstance(value, numbers.Integral) and int(value) > 0
+        return is_whole(value) and value > 0
 
     def real(value: Any) -> bool:
         return isinstance(value, int | float) and 0 <= value < np.inf
